@@ -1,0 +1,1 @@
+"""Find objects in photos from a few example pictures."""

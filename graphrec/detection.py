@@ -1,0 +1,77 @@
+"""The answer: one object in one image."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .tables import Array
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """A model graph laid over the image."""
+
+    xy: Array
+    """(N, 2): where each node lies in the image."""
+    example_xy: Array
+    """(N, 2): where it lies in the example as given."""
+    similarities: Array
+    """(N,): how well it matches, from 0 to 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """One object in one image. Coordinates are (x, y) in the full-size, upright image, with pixel
+    centres on whole numbers."""
+
+    label: Label
+    score: float
+    """From 0 to 1."""
+    box: tuple[float, float, float, float]
+    """Left, top, right and bottom round the mapped outline; not clipped to the frame."""
+    center: tuple[float, float]
+    """The mask's centroid, through `matrix`."""
+    angle: float
+    """Degrees in (-180, 180], counter-clockwise on screen."""
+    scale: float
+    visible: float
+    """The share of the object inside the frame."""
+    example: int
+    """The id of the example that matched."""
+    pose: float | tuple[float, ...] | None
+    categories: Mapping[str, Label]
+    alternatives: tuple[tuple[Label, float], ...]
+    """The rival labels at this place with their scores, best first."""
+    matrix: Array = field(repr=False)
+    """3 x 3, from the example as given to the image."""
+    corners: Array = field(repr=False)
+    """(4, 2): the mask's bounding rectangle clockwise from its top left, through `matrix`."""
+    outline: Array = field(repr=False)
+    """(N, 2): the mask's convex hull, through `matrix`."""
+    graph: Graph | None = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field but `outline` and `graph`, as JSON values."""
+        return {
+            "label": self.label,
+            "score": self.score,
+            "box": list(self.box),
+            "center": list(self.center),
+            "angle": self.angle,
+            "scale": self.scale,
+            "visible": self.visible,
+            "example": self.example,
+            "pose": list(self.pose) if isinstance(self.pose, tuple) else self.pose,
+            "categories": dict(self.categories),
+            "alternatives": [list(rival) for rival in self.alternatives],
+            "matrix": self.matrix.tolist(),
+            "corners": self.corners.tolist(),
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Detection) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.label, self.score, self.box))

@@ -1,0 +1,1 @@
+"""Read-outs: from matches to candidates."""

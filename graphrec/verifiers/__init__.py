@@ -1,0 +1,1 @@
+"""Verifiers: from candidates to placed and scored graphs."""

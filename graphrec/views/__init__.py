@@ -1,0 +1,1 @@
+"""Framings: from pictures to the views that calculators see."""

@@ -1,0 +1,111 @@
+"""Threads, progress and the seed for one call.
+
+There is no OpenMP and no lasting pool, since either hangs a forked child. Kernels release the GIL
+and run under a pool made for the call, with BLAS held to one thread.
+"""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class Lazy(Sequence[T], Generic[T]):
+    """A sequence whose items are made each time they are asked for."""
+
+    def __init__(self, make: Callable[[Any], T], keys: Sequence[Any]) -> None:
+        self.make, self.keys = make, keys
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, index: Any) -> Any:
+        return Lazy(self.make, self.keys[index]) if isinstance(index, slice) else self.make(self.keys[index])
+
+    def __iter__(self) -> Iterator[T]:
+        return map(self.make, self.keys)
+
+
+class _BlasLimit:
+    """The limit is global, so overlapping calls share it and the last one to leave lifts it."""
+
+    def __init__(self) -> None:
+        self.reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self.reset)
+
+    def reset(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+
+    @staticmethod
+    @cache
+    def controller() -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self.lock:
+            if not self.users:
+                self.limit = self.controller().limit(limits=1, user_api="blas")
+            self.users += 1
+        try:
+            yield
+        finally:
+            with self.lock:
+                self.users -= 1
+                if not self.users:
+                    self.limit.restore_original_limits()
+
+
+one_blas_thread = _BlasLimit()
+
+
+@dataclass(frozen=True)
+class Work:
+    """How one call may work."""
+
+    workers: int = 1
+    seed: int = 0
+    progress: bool = False
+
+    def map(self, function: Callable[[T], R], items: Sequence[T], title: str = "") -> Iterator[R]:
+        """Apply a function to each item, on all workers, and yield the results in order.
+
+        Only a few items run ahead of the consumer. Keep each well under a second, so that Ctrl-C
+        is quick. With a title, long work shows a progress bar on a terminal.
+        """
+        results = map(function, items) if min(self.workers, len(items)) < 2 else self._pooled(function, items)
+        if not (title and self.progress and sys.stderr and sys.stderr.isatty()):
+            return results
+        from tqdm import tqdm
+
+        return iter(tqdm(results, title, len(items), leave=False, delay=1))
+
+    def _pooled(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        pool = ThreadPoolExecutor(min(self.workers, len(items)))
+        running: deque[Future[R]] = deque()
+        try:
+            for index in range(len(items)):
+                running.append(pool.submit(lambda i: function(items[i]), index))
+                if len(running) > 4 * self.workers:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

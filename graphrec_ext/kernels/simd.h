@@ -1,0 +1,128 @@
+/* The vector types and the few primitives that differ between levels. Include it first in a kernel.
+ *
+ * `vf` and `vi` hold VW floats or 32-bit integers and take C's operators. Stored layouts must not
+ * depend on VW: pad to 16 lanes, which every level divides.
+ */
+#ifndef GR_SIMD_H
+#define GR_SIMD_H
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "levels.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#define GR_X86 GR_LEVEL
+#else
+#define GR_X86 (-1)
+#endif
+#if defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#if GR_X86 == 2
+#define VW 16
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni"))), apply_to = function)
+#else
+#pragma GCC target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,prefer-vector-width=512")
+#endif
+#elif GR_X86 == 1
+#define VW 8
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#else
+#pragma GCC target("avx2,fma")
+#endif
+#else
+#define VW 4
+#endif
+
+#define GR_INLINE static inline __attribute__((always_inline))
+
+typedef float vf __attribute__((vector_size(4 * VW)));
+typedef int32_t vi __attribute__((vector_size(4 * VW)));
+
+GR_INLINE vf vf_load(const float *from) { vf v; memcpy(&v, from, sizeof v); return v; }
+GR_INLINE vi vi_load(const void *from) { vi v; memcpy(&v, from, sizeof v); return v; }
+GR_INLINE void vf_store(float *to, vf v) { memcpy(to, &v, sizeof v); }
+GR_INLINE void vi_store(void *to, vi v) { memcpy(to, &v, sizeof v); }
+GR_INLINE vf vf_splat(float x) { return x - (vf){0}; }
+GR_INLINE vi vi_splat(int32_t x) { return x - (vi){0}; }
+GR_INLINE vi vi_splat_bytes(const void *four) { int32_t x; memcpy(&x, four, 4); return vi_splat(x); }
+GR_INLINE vf vf_from(vi v) { return __builtin_convertvector(v, vf); }
+GR_INLINE vi vi_from(vf v) { return __builtin_convertvector(v, vi); } /* towards zero */
+GR_INLINE vi vi_select(vi mask, vi yes, vi no) { return (mask & yes) | (~mask & no); }
+GR_INLINE vf vf_select(vi mask, vf yes, vf no) { return (vf)vi_select(mask, (vi)yes, (vi)no); }
+GR_INLINE vf vf_abs(vf v) { return (vf)((vi)v & 0x7fffffff); }
+
+#if GR_X86 == 2
+#define GR_X86_OP(op) _mm512_##op
+#elif GR_X86 == 1
+#define GR_X86_OP(op) _mm256_##op
+#elif GR_X86 == 0
+#define GR_X86_OP(op) _mm_##op
+#endif
+
+/* vf_min and vf_max return their second argument when the first is NaN. */
+#if GR_X86 >= 0
+GR_INLINE vf vf_min(vf a, vf b) { return GR_X86_OP(min_ps)(a, b); }
+GR_INLINE vf vf_max(vf a, vf b) { return GR_X86_OP(max_ps)(a, b); }
+GR_INLINE vf vf_sqrt(vf v) { return GR_X86_OP(sqrt_ps)(v); }
+#else
+GR_INLINE vf vf_min(vf a, vf b) { return vf_select(a < b, a, b); }
+GR_INLINE vf vf_max(vf a, vf b) { return vf_select(a > b, a, b); }
+GR_INLINE vf vf_sqrt(vf v) { for (int i = 0; i < VW; i++) v[i] = sqrtf(v[i]); return v; }
+#endif
+
+GR_INLINE float vf_sum(vf v) {
+#if GR_X86 == 2
+    return _mm512_reduce_add_ps(v);
+#elif GR_X86 == 1
+    __m128 half = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+    return (half[0] + half[2]) + (half[1] + half[3]);
+#else
+    return (v[0] + v[2]) + (v[1] + v[3]);
+#endif
+}
+
+/* Bit i is set where a[i] > b[i]. */
+GR_INLINE unsigned vi_above(vi a, vi b) {
+#if GR_X86 == 2
+    return _mm512_cmpgt_epi32_mask((__m512i)a, (__m512i)b);
+#elif GR_X86 >= 0
+    return GR_X86_OP(movemask_ps)((vf)(a > b));
+#elif defined(__aarch64__)
+    return vaddvq_s32((int32x4_t)((a > b) & (vi){1, 2, 4, 8}));
+#else
+    vi bits = (a > b) & (vi){1, 2, 4, 8};
+    return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+/* Add to each lane the products of its four unsigned bytes in `u` and four signed bytes in `s`.
+ * Exact at every level while two neighbouring products sum to under 2^15: keep u <= 127 or |s| <= 64. */
+GR_INLINE vi vi_dot4(vi sum, vi u, vi s) {
+#if GR_X86 == 2
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(u), "v"(s)); /* GCC 12's intrinsic copies the sum */
+    return sum;
+#elif GR_X86 == 1
+    return sum + (vi)_mm256_madd_epi16(_mm256_maddubs_epi16((__m256i)u, (__m256i)s), _mm256_set1_epi16(1));
+#else
+    typedef int16_t shorts __attribute__((vector_size(16)));
+    typedef uint16_t ushorts __attribute__((vector_size(16)));
+    shorts pairs = ((shorts)u & 255) * ((shorts)((ushorts)s << 8) >> 8) + (shorts)((ushorts)u >> 8) * ((shorts)s >> 8);
+#if GR_X86 == 0
+    return sum + (vi)_mm_madd_epi16((__m128i)pairs, _mm_set1_epi16(1));
+#elif defined(__aarch64__)
+    return (vi)vpadalq_s16((int32x4_t)sum, (int16x8_t)pairs);
+#else
+    for (int i = 0; i < VW; i++) sum[i] += pairs[2 * i] + pairs[2 * i + 1];
+    return sum;
+#endif
+#endif
+}
+
+#endif

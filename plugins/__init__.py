@@ -1,0 +1,1 @@
+"""The built-in calculators and memories. They import only what a third party may: `graphrec.api`."""
