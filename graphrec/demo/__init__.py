@@ -1,0 +1,1 @@
+"""A demonstration that needs no download: it draws its own objects and photos."""
