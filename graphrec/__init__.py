@@ -1,1 +1,51 @@
-"""Find objects in photos from a few example pictures."""
+"""Find objects in photos from a few example pictures.
+
+Names are imported on first use, so that the command's `--help` need not load NumPy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import GraphrecError, InputError, ModelError, NotFittedError, PluginError, SettingError
+
+if TYPE_CHECKING:
+    from .api.gabor import jets
+    from .detection import Detection, Graph
+    from .recognizer import Recognizer, load
+    from .registry import register
+
+__version__ = "0.1.0"
+__all__ = [
+    "Detection",
+    "Graph",
+    "GraphrecError",
+    "InputError",
+    "ModelError",
+    "NotFittedError",
+    "PluginError",
+    "Recognizer",
+    "SettingError",
+    "jets",
+    "load",
+    "register",
+]
+
+_HOMES = {
+    "Detection": ".detection",
+    "Graph": ".detection",
+    "Recognizer": ".recognizer",
+    "jets": ".api.gabor",
+    "load": ".recognizer",
+    "register": ".registry",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graphrec' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(_HOMES[name], __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,6 +7,7 @@ from typing import Any
 from .tables import Array
 
 Label = str | int | float | bool
+Pose = float | tuple[float, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Detection:
     """The share of the object inside the frame."""
     example: int
     """The id of the example that matched."""
-    pose: float | tuple[float, ...] | None
+    pose: Pose | None
     categories: Mapping[str, Label]
     alternatives: tuple[tuple[Label, float], ...]
     """The rival labels at this place with their scores, best first."""
@@ -75,3 +76,15 @@ class Detection:
 
     def __hash__(self) -> int:
         return hash((self.label, self.score, self.box))
+
+    def _repr_html_(self) -> str:
+        return Detections([self])._repr_html_()
+
+
+class Detections(list[Detection]):
+    """A list that shows itself as a table in Jupyter."""
+
+    def _repr_html_(self) -> str:
+        from .show.notebook import detections_html
+
+        return detections_html(self)

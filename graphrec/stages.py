@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from .detection import Graph
+from .detection import Graph, Pose
 from .examples import Cutout, Example
 from .inputs.images import Picture
 from .parts import Part, State
@@ -64,6 +64,8 @@ class Candidate:
     votes: float = 0.0
     """The read-out's evidence, in its own units."""
     graph: Graph | None = None
+    pose: Pose | None = None
+    """Replaces the example's own, where it was interpolated between views."""
     rejected: str = ""
     """Why `detect` must not report it, whatever its score."""
 
@@ -89,6 +91,9 @@ class Stage(Part):
 @dataclass
 class Framing(Stage, ABC):
     """Makes views: it owns cropping, resizing, background, turns and the pyramid."""
+
+    def limit(self, reach: Search) -> None:
+        """Called once, with the widest search that the model will have to serve."""
 
     @abstractmethod
     def keep(self, picture: Picture, mask: Array | None, find_background: bool) -> Cutout:
@@ -123,5 +128,3 @@ class Verifier(Stage, ABC):
     @abstractmethod
     def verify(self, model: "Model", query: Query, candidates: list[Candidate]) -> list[Candidate]:
         """The candidates with their final scores, matrices and graphs, best first."""
-
-

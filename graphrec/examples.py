@@ -1,0 +1,81 @@
+"""What a model keeps of each example: enough to explain an answer and to learn it all again."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from . import geometry
+from .detection import Label, Pose
+from .tables import Array
+
+SAMPLES = 144
+
+
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    """An example's picture at working size."""
+
+    pixels: Array
+    """uint8 (height, width, 1 or 3)."""
+    mask: Array
+    """bool (height, width); never empty."""
+    matrix: Array
+    """3 x 3, from `pixels` to the example as given."""
+
+    @cached_property
+    def outline(self) -> Array:
+        """(N, 2): the mask's convex hull, in the example as given."""
+        hull = geometry.hull(self.mask)
+        middle = (hull.min(axis=0) + hull.max(axis=0)) / 2
+        # A reduced pixel covers several given ones; reach the centres of the outermost.
+        reach = (np.diag(self.matrix)[:2] - 1) / 2
+        return geometry.apply(self.matrix, hull) + np.sign(hull - middle) * reach
+
+    @cached_property
+    def center(self) -> Array:
+        """(2,): the mask's centroid, in the example as given."""
+        return geometry.apply(self.matrix, geometry.centroid(self.mask)[None])[0]
+
+    @cached_property
+    def size(self) -> float:
+        """The long side of the mask's bounding rectangle, in the example as given."""
+        return float(np.ptp(self.outline, axis=0).max() + 1)
+
+    @cached_property
+    def samples(self) -> Array:
+        """(SAMPLES, 2): points spread evenly over the mask, in the example as given."""
+        inside = np.flatnonzero(self.mask)
+        rows = (
+            inside[((np.arange(SAMPLES) + 0.5) * (len(inside) / SAMPLES)).astype(int)] // self.mask.shape[1]
+        )
+        # Rows are taken in proportion to their length, and the golden ratio spreads the points along them.
+        first, last = np.searchsorted(inside, np.stack([rows, rows + 1]) * self.mask.shape[1])
+        chosen = inside[first + (np.arange(SAMPLES) * 0.618034 % 1 * (last - first)).astype(int)]
+        return geometry.apply(
+            self.matrix, np.stack([chosen % self.mask.shape[1], rows], axis=1).astype(float)
+        )
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for equal pictures and masks."""
+        digest = hashlib.sha256(repr(self.pixels.shape).encode())
+        for array in (self.pixels, self.mask, self.matrix):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.digest()
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One learned picture of an object."""
+
+    id: int
+    """Stable, and never used again."""
+    label: Label
+    source: str | None
+    """The file that it came from."""
+    pose: Pose | None
+    categories: Mapping[str, Label]
+    cutout: Cutout = field(repr=False)
