@@ -1,0 +1,123 @@
+"""Which files are images, the order they come in, and why one cannot be opened."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+IMAGE_SUFFIXES = frozenset(
+    {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff", ".webp", ".bmp", ".dib"}
+    | {".pbm", ".pgm", ".ppm", ".pnm", ".gif", ".avif", ".heic", ".heif", ".hif"}
+)
+SIGNATURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "WEBP": rb"RIFF....WEBP",
+    "BMP": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+    "GIF": rb"GIF8[79]a",
+    "PPM": rb"P[1-6]\s+(#|\d+\s+\d)",
+    "AVIF": rb"....ftyp(avi[fs]|mif1.*avif)",
+    "HEIF": rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)",
+}
+SYSTEM_FOLDERS = frozenset({"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+NEVER_IMAGES = frozenset(
+    {".arw", ".cr2", ".dng", ".nef", ".pef", ".srw", ".thm", ".bak", ".part", ".crdownload"}
+)
+"""Camera raw files, their thumbnails, backups and unfinished downloads begin as images do."""
+
+
+def reason(error: BaseException) -> str:
+    """An error's cause in words, without the number and path that the system adds."""
+    text = getattr(error, "strerror", None)
+    return text[0].lower() + text[1:] if text else str(error) or type(error).__name__
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Say what an InputError is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error.__cause__
+
+
+def open_file(path: PathLike) -> BinaryIO:
+    """Open a file on disk. A pipe or a device is refused, since it could block for ever."""
+    name = os.fspath(path)
+    try:
+        mode = Path(name).stat().st_mode
+        if stat.S_ISREG(mode) or stat.S_ISDIR(mode):
+            return Path(name).open("rb")
+    except (OSError, ValueError) as error:
+        hint = " (graphrec reads files, not URLs)" if re.match(r"\w\w+://", name) else ""
+        raise InputError(reason(error) + hint) from None
+    raise InputError("this is a pipe or a device, not a file")
+
+
+def image_format(file: BinaryIO) -> str | None:
+    """The format that a file's first bytes announce."""
+    start = file.read(32)
+    file.seek(0)
+    return next((name for name, pattern in SIGNATURES.items() if re.match(pattern, start, re.DOTALL)), None)
+
+
+def is_image(path: PathLike) -> bool:
+    """Whether a file is named as an image or, under any other name, begins as one."""
+    suffix = Path(path).suffix.lower()
+    if suffix in IMAGE_SUFFIXES:
+        return True
+    if suffix in NEVER_IMAGES or suffix.endswith("~"):
+        return False
+    try:
+        with open_file(path) as file:
+            return image_format(file) is not None
+    except (InputError, OSError):
+        return False
+
+
+def natural(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts `2` before `10`, the same in every locale."""
+    pieces = re.split(r"(\d+)", name.casefold())
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
+
+
+def walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
+    """The images under a folder in natural order, without hidden files. Links are followed, but not
+    in circles. A folder that cannot be listed is given itself, so that reading it reports the fault."""
+    real = os.path.realpath(folder)
+    if real in above:
+        return
+    try:
+        names = sorted(os.listdir(folder), key=natural)  # noqa: PTH208
+    except OSError:
+        yield folder
+        return
+    for name in names:
+        if name.startswith(".") or name in SYSTEM_FOLDERS:
+            continue
+        path = Path(folder, name)
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises without permission)
+            yield from walk(str(path), (*above, real))
+        elif is_image(path):
+            yield str(path)
+
+
+def find_images(paths: PathLike | Iterable[PathLike]) -> Iterator[str]:
+    """Each path in turn, with a folder replaced by the images under it. Lazy, and in a stable order.
+
+    Anything but a folder is passed on as it was typed, even if missing: reading it names the fault.
+    """
+    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        path = os.fspath(given)
+        if os.path.isdir(path):  # noqa: PTH112
+            yield from walk(path)
+        else:
+            yield path
