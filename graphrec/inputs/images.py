@@ -1,5 +1,7 @@
 """Images from files, PIL and arrays, brought to one form."""
 
+import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..tables import Array
+from .arrays import MAX_PIXELS, as_samples, bands, to_bytes
+from .files import IMAGE_SUFFIXES, naming
+
+__all__ = ["BACKDROP", "IMAGE_SUFFIXES", "MAX_PIXELS", "Picture", "is_one_image", "read_image"]
+
+BACKDROP = 128
+"""The grey behind transparent pixels. Both black and white objects keep their outline on it."""
 
 
 @dataclass(frozen=True)
@@ -14,7 +23,7 @@ class Picture:
     """An upright 8-bit image. Its arrays may be the caller's own: never write into them."""
 
     pixels: Array
-    """uint8, C-contiguous, (height, width, 1 or 3)."""
+    """uint8, C-contiguous, (height, width, 1 or 3). One channel whenever all pixels are grey."""
     alpha: Array | None
     """bool (height, width), or None when fully opaque."""
     size: tuple[int, int]
@@ -25,10 +34,80 @@ class Picture:
     """The file that it came from."""
 
 
+def is_pil(value: Any) -> bool:
+    """Whether it is a PIL image, without the cost of importing Pillow."""
+    return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def is_one_image(value: Any) -> bool:
+    """Whether it is one image rather than several. A 4-D array is several, and so is a stack of greys."""
+    if isinstance(value, str | bytes | os.PathLike | Picture) or is_pil(value):
+        return True
+    shape: tuple[int, ...] = getattr(value, "shape", ())
+    return len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
+
+
 def read_image(image: Any, reduction: Callable[[tuple[int, int]], float] | None = None) -> Picture:
     """Read a path, PIL image, array or Picture. `reduction` maps the full (width, height) to the
     factor by which a file may be reduced while it is decoded."""
     if isinstance(image, Picture):
         return image
-    pixels = np.ascontiguousarray(np.atleast_3d(image))
-    return Picture(pixels, None, (pixels.shape[1], pixels.shape[0]), np.eye(3), None)
+    source = os.fsdecode(image) if isinstance(image, str | os.PathLike) else None
+    if source is None and not is_pil(image):
+        with naming("the image"):
+            values = to_bytes(as_samples(image))
+        return Picture(*_flatten(values), (values.shape[1], values.shape[0]), np.eye(3), None)
+
+    from .decoding import decode, samples
+
+    with naming(source or "the image"):
+        decoded = decode(image, reduction)
+        values, size, matrix = samples(decoded.image), decoded.size, decoded.matrix
+    del decoded  # frees Pillow's copy of a large photo
+    return Picture(*_flatten(values), size, matrix, source)
+
+
+def _flatten(values: Array) -> tuple[Array, Array | None]:
+    """The pixels as they look on the backdrop, and where they are at least half opaque."""
+    alpha = None
+    if values.shape[2] in (2, 4):
+        values, opacity = values[..., :-1], np.ascontiguousarray(values[..., -1])
+        opaque = max(1, int(opacity.max()))
+        if opacity.min() < opaque:
+            values = _on_backdrop(values, opacity, opaque)
+            alpha = opacity > opaque // 2
+            alpha = None if alpha.all() else alpha
+    if values.shape[2] == 3 and _is_grey(values):
+        values = values[..., :1]
+    return _contiguous(values), alpha
+
+
+def _on_backdrop(colour: Array, opacity: Array, opaque: int) -> Array:
+    result = np.empty(colour.shape, np.uint8)
+    for band in bands(colour):
+        weight = opacity[band].astype(np.uint16)
+        behind = BACKDROP * (opaque - weight) + opaque // 2
+        for channel in range(colour.shape[2]):
+            result[band, :, channel] = (colour[band, :, channel] * weight + behind) // opaque
+    return result
+
+
+def _contiguous(values: Array) -> Array:
+    """NumPy copies whole planes several times faster than pixels of three strided bytes."""
+    if values.flags.c_contiguous:
+        return values
+    result = np.empty(values.shape, np.uint8)
+    for band in bands(values):
+        for channel in range(values.shape[2]):
+            result[band, :, channel] = values[band, :, channel]
+    return result
+
+
+def _is_grey(values: Array) -> bool:
+    """A few dozen pixels settle it for nearly every colour picture."""
+    few = values[:: len(values) // 8 + 1, :: values.shape[1] // 8 + 1].tobytes()
+    return few[::3] == few[1::3] == few[2::3] and all(
+        np.array_equal(values[band, :, 0], values[band, :, channel])
+        for band in bands(values)
+        for channel in (1, 2)
+    )
