@@ -32,6 +32,7 @@ TRANSPOSES = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+SIDEWAYS = (5, 6, 7, 8)
 REVERSED_X, REVERSED_Y = (2, 3, 6, 7), (3, 4, 7, 8)
 """The orientations in which an upright axis runs against the stored one."""
 PLUGINS = {"WEBP": "WebP"}
@@ -71,12 +72,32 @@ def decode(image: PathLike | Image.Image, reduction: Reduction | None = None) ->
         return _decode_file(file, reduction)
 
 
+def upright_size(path: PathLike) -> tuple[int, int]:
+    """A file's (width, height), from its header. Only a PNG is read on, as its EXIF may come last."""
+    with open_file(path) as file, _decoding():
+        kind = _kind(file)
+        if kind == "TIFF":
+            with _open_tiff(file) as tiff:
+                tags = tiff.metadata(index=..., page=0)
+            size, orientation = (tags["ImageWidth"], tags["ImageLength"]), tags.get("Orientation", 1)
+        else:
+            image = _open(file, kind)
+            check_size(size := image.size)
+            orientation = _orientation(image)
+    return size[::-1] if orientation in SIDEWAYS else size
+
+
+def _kind(file: BinaryIO) -> str:
+    kind = image_format(file)
+    if kind is None:
+        known = "PNG, JPEG, TIFF, WebP, BMP, PPM, GIF, AVIF or HEIC"
+        raise InputError(f"this is not a {known} image" if file.read(1) else "the file is empty")
+    return kind
+
+
 def _decode_file(file: BinaryIO, reduction: Reduction | None) -> Decoded:
     with _decoding():
-        kind = image_format(file)
-        if kind is None:
-            known = "PNG, JPEG, TIFF, WebP, BMP, PPM, GIF, AVIF or HEIC"
-            raise InputError(f"this is not a {known} image" if file.read(1) else "the file is empty")
+        kind = _kind(file)
         if kind == "TIFF" and (decoded := _tiff(file)):
             return decoded
         image = _open(file, kind)
@@ -156,7 +177,7 @@ def _upright(image: Image.Image, orientation: int) -> Decoded:
 def _reduced_jpeg(image: Image.Image, reduction: Reduction) -> Decoded:
     """Let libjpeg decode blocks of 2, 4 or 8 pixels as one."""
     orientation, (width, height) = _orientation(image), image.size
-    size = (height, width) if orientation > 4 else (width, height)
+    size = (height, width) if orientation in SIDEWAYS else (width, height)
     factor = 2 ** int(math.log2(max(1, min(reduction(size), 8, width, height))))
     with _decoding():
         if factor > 1 and (draft := image.draft(None, (width // factor, height // factor))):
@@ -165,7 +186,8 @@ def _reduced_jpeg(image: Image.Image, reduction: Reduction) -> Decoded:
             factor = 1
         upright = _decode_pil(image).image
     matrix = np.diag([factor, factor, 1.0])
-    for axis, reversing in enumerate((REVERSED_X, REVERSED_Y)):
+    for axis, reversing in enumerate((SIDEWAYS = (5, 6, 7, 8)
+REVERSED_X, REVERSED_Y)):
         # The last block may be cut short; along a reversed axis it comes first.
         missing = factor * upright.size[axis] - size[axis] if orientation in reversing else 0
         matrix[axis, 2] = (factor - 1) / 2 - missing
@@ -196,12 +218,15 @@ def _deep_samples(image: Any, file: BinaryIO) -> Array | None:
     return None
 
 
-def _tiff(file: BinaryIO) -> Decoded | None:
-    """A grey or RGB TIFF of 8 bits or more; None for the other kinds, which Pillow knows."""
+def _open_tiff(file: BinaryIO) -> Any:
     import imageio.v3 as iio
 
-    tiff: Any = iio.imopen(file, "r", plugin="tifffile")
-    with tiff:
+    return iio.imopen(file, "r", plugin="tifffile")  # an open file: imageio would fetch a name like a URL
+
+
+def _tiff(file: BinaryIO) -> Decoded | None:
+    """A grey or RGB TIFF of 8 bits or more; None for the other kinds, which Pillow knows."""
+    with _open_tiff(file) as tiff:
         tags = tiff.metadata(index=..., page=0)
         channels = tags.get("SamplesPerPixel", 1)
         check_size((tags["ImageWidth"], tags["ImageLength"]))

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,6 +63,16 @@ def open_file(path: PathLike) -> BinaryIO:
     raise InputError("this is a pipe or a device, not a file")
 
 
+def read_text(path: PathLike) -> str:
+    """The text of a label file."""
+    with open_file(path) as file:
+        try:
+            return file.read().decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(f'line {line} is not UTF-8 text: save it as UTF-8 ("CSV UTF-8")') from None
+
+
 def image_format(file: BinaryIO) -> str | None:
     """The format that a file's first bytes announce."""
     start = file.read(32)
@@ -81,6 +92,11 @@ def is_image(path: PathLike) -> bool:
             return image_format(file) is not None
     except (InputError, OSError):
         return False
+
+
+def folded(name: str) -> str:
+    """A name as Windows and macOS compare it: regardless of case and of how accents are encoded."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def natural(name: str) -> tuple[list[str | int], str]:

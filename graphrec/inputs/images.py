@@ -10,9 +10,9 @@ import numpy as np
 
 from ..tables import Array
 from .arrays import MAX_PIXELS, as_samples, bands, to_bytes
-from .files import IMAGE_SUFFIXES, naming
+from .files import IMAGE_SUFFIXES, PathLike, naming
 
-__all__ = ["BACKDROP", "IMAGE_SUFFIXES", "MAX_PIXELS", "Picture", "is_one_image", "read_image"]
+__all__ = ["BACKDROP", "IMAGE_SUFFIXES", "MAX_PIXELS", "Picture", "image_size", "is_one_image", "read_image"]
 
 BACKDROP = 128
 """The grey behind transparent pixels. Both black and white objects keep their outline on it."""
@@ -65,6 +65,14 @@ def read_image(image: Any, reduction: Callable[[tuple[int, int]], float] | None 
         values, size, matrix = samples(decoded.image), decoded.size, decoded.matrix
     del decoded  # frees Pillow's copy of a large photo
     return Picture(*_flatten(values), size, matrix, source)
+
+
+def image_size(path: PathLike) -> tuple[int, int]:
+    """A file's upright (width, height)."""
+    from .decoding import upright_size
+
+    with naming(os.fspath(path)):
+        return upright_size(path)
 
 
 def _flatten(values: Array) -> tuple[Array, Array | None]:

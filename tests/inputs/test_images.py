@@ -13,7 +13,7 @@ import tifffile
 from PIL import Image, ImageOps
 
 from graphrec.errors import InputError
-from graphrec.inputs.images import BACKDROP, is_one_image, read_image
+from graphrec.inputs.images import BACKDROP, image_size, is_one_image, read_image
 
 RNG = np.random.default_rng(0)
 RGB = RNG.integers(0, 256, (21, 34, 3), np.uint8)
@@ -80,7 +80,7 @@ def test_orientations(tmp_path, orientation, kind, mode):
     with Image.open(io.BytesIO(path.read_bytes())) as image:
         upright = np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
     assert upright.shape[:2] == (GREY.T.shape if 5 <= orientation <= 8 else GREY.shape)
-    assert_reads(path, upright)
+    assert image_size(path) == assert_reads(path, upright).size
     with Image.open(io.BytesIO(path.read_bytes())) as image:
         assert_reads(image, upright)
         assert_reads(image, upright)
