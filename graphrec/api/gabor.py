@@ -80,7 +80,7 @@ class GaborBank:
         The offset may be a pair (x, y)."""
         check_positive(Integral, step=step)
         pair: Any = offset if isinstance(offset, tuple | list) else (offset, offset)
-        if len(pair) != 2 or not all(isinstance(start, Integral) and start >= 0 for start in pair):
+        if len(pair) != 2 or not all(isinstance(start, int | np.integer) and start >= 0 for start in pair):
             raise SettingError(f"offset must be a whole number from 0, or a pair of them, not {offset!r}")
         xs, ys = np.arange(pair[0], grey.shape[1], step), np.arange(pair[1], grey.shape[0], step)
         flat = self._responses(grey, xs[None].repeat(len(ys), axis=0).ravel(), ys.repeat(len(xs)))
