@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageFilter
 
+from ..geometry import shift
 from ..tables import Array
 from .pen import CLEAR, EMBLEMS, INK, WHITE, Colour, Emblem, Pen, ring, shade
 
@@ -207,8 +208,8 @@ def paste(canvas: Array, rgba: Array, center: Sequence[float], angle: float = 0,
     """
     height, width = rgba.shape[:2]
     cos, sin = scale * np.cos(np.radians(angle)), scale * np.sin(np.radians(angle))
-    matrix = _shift(*center) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]
-    matrix = matrix @ _shift((1 - width) / 2, (1 - height) / 2)
+    matrix = shift(*center) @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]
+    matrix = matrix @ shift((1 - width) / 2, (1 - height) / 2)
 
     reach = scale * (np.hypot(width, height) / 2 + 2) + 2
     left, top = np.maximum(np.subtract(center, reach), 0).astype(int)
@@ -222,7 +223,7 @@ def paste(canvas: Array, rgba: Array, center: Sequence[float], angle: float = 0,
         blur = ImageFilter.GaussianBlur(0.4 * float(np.sqrt(scale**-2 - 1)))
         source = source.filter(blur)
     # Pillow puts pixel centres on halves.
-    back = _shift(margin + 0.5, margin + 0.5) @ np.linalg.inv(matrix) @ _shift(left - 0.5, top - 0.5)
+    back = shift(margin + 0.5, margin + 0.5) @ np.linalg.inv(matrix) @ shift(left - 0.5, top - 0.5)
     size = (int(right - left), int(bottom - top))
     warped = source.transform(
         size, Image.Transform.AFFINE, back[:2].ravel().tolist(), Image.Resampling.BILINEAR
@@ -231,10 +232,6 @@ def paste(canvas: Array, rgba: Array, center: Sequence[float], angle: float = 0,
     window = canvas[top:bottom, left:right]
     window[:] = (layer[..., :3] + window * (1 - layer[..., 3:] / 255)).round().clip(0, 255)
     return matrix
-
-
-def _shift(x: float, y: float) -> Array:
-    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], float)
 
 
 def scene(seed: int, count: int = 4, things: Mapping[str, Array] | None = None) -> tuple[Array, list[Placed]]:
