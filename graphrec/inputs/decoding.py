@@ -186,8 +186,7 @@ def _reduced_jpeg(image: Image.Image, reduction: Reduction) -> Decoded:
             factor = 1
         upright = _decode_pil(image).image
     matrix = np.diag([factor, factor, 1.0])
-    for axis, reversing in enumerate((SIDEWAYS = (5, 6, 7, 8)
-REVERSED_X, REVERSED_Y)):
+    for axis, reversing in enumerate((REVERSED_X, REVERSED_Y)):
         # The last block may be cut short; along a reversed axis it comes first.
         missing = factor * upright.size[axis] - size[axis] if orientation in reversing else 0
         matrix[axis, 2] = (factor - 1) / 2 - missing
