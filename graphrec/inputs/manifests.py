@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -16,18 +17,7 @@ from .numerals import Numerals
 
 DELIMITERS = ",;\t|"
 TITLE_ROWS = 50
-PATH = (
-    "path",
-    "imagepath",
-    "filepath",
-    "file",
-    "filename",
-    "imagefile",
-    "image",
-    "imagename",
-    "photo",
-    "picture",
-)
+PATH = ("path", "imagepath", "filepath", "file", "filename", "imagefile", "image", "imagename", "photo")
 LABEL = ("label", "labelname", "class", "classname", "object", "name", "category")
 MASK = ("mask", "maskpath", "maskfile", "maskfilename")
 BY_SIZE = (("x", "y", "width", "height"), ("x", "y", "w", "h"), ("left", "top", "width", "height"))
@@ -75,10 +65,17 @@ class Columns:
     def _first(self, names: Sequence[str]) -> int | None:
         return next((self.keys.index(name) for name in names if name in self.keys), None)
 
+    def remarks(self) -> list[str]:
+        """What a user might not expect."""
+        unused = [repr(name) for column, name in enumerate(self.headings) if name and column not in self.used]
+        remarks = [] if "label" in self.keys else [f"labels from {self.headings[self.label or 0]!r}"]
+        return remarks + ([f"unused columns: {', '.join(unused)}"] if unused else [])
+
     def check(self) -> None:
         """Refuse a header that could be misread."""
-        for column in sorted(self.used - {None}, key=str):
-            if column is not None and self.keys.count(self.keys[column]) > 1:
+        counts = Counter(self.keys)
+        for column, key in enumerate(self.keys):
+            if column in self.used and counts[key] > 1:
                 raise InputError(f"two columns are headed {self.headings[column]!r}")
         if self.part_of_box:
             raise InputError(
@@ -136,12 +133,7 @@ def read_manifest(path: Path) -> Listing:
         except InputError as error:
             faults.append(f"line {line}: {error}")
     refuse(faults)
-    unused = [
-        heading for column, heading in enumerate(columns.headings) if heading and column not in columns.used
-    ]
-    return Listing(
-        "CSV manifest", entries, [f"unused columns: {', '.join(map(repr, unused))}"] if unused else []
-    )
+    return Listing("CSV manifest", entries, columns.remarks())
 
 
 class _Table:
@@ -180,9 +172,9 @@ class _Table:
             raise InputError("the path is missing")
         if "\n" in name or "\r" in name:
             raise InputError("the path runs over several lines")
-        entry = Entry(self.find_image(name), label or None, self.find_mask(mask) if mask else None)
+        entry = Entry(self.find_image(name), _word(label), self.find_mask(mask) if mask else None)
         entry.box, entry.pose = self._box(self._edges(cells)), self._pose(self._angles(cells))
-        entry.categories = {name: cells[column] or None for name, column in columns.categories.items()}
+        entry.categories = {name: _word(cells[column]) for name, column in columns.categories.items()}
         if not label and (entry.box or entry.mask or entry.pose is not None):
             raise InputError("the label is missing")
         return entry
@@ -208,6 +200,11 @@ class _Table:
         return None if not angles else angles[0] if len(angles) == 1 else angles
 
 
+def _word(cell: str) -> str | None:
+    """A label or category. A pasted no-break space must not make a second one that looks the same."""
+    return cell.replace("\u00a0", " ") or None
+
+
 def _filled(texts: list[str]) -> list[str]:
     return [] if all(text.casefold() in NOTHING for text in texts) else texts
 
@@ -216,6 +213,8 @@ def _pieces(cell: str, usual: int) -> list[str]:
     """The numbers of one cell: `1 2`, `1;2` or `[1, 2]`. Bare commas part them only within brackets
     or where that gives the usual count, since `1,5` is one angle."""
     inner = cell.strip("[]() ")
-    pieces = re.split(r"\s*[;|]\s*|,?\s+(?=[-+\u2212.\d])", inner)
+    if cell.startswith("(") and "," not in inner and " " not in inner:
+        return [cell]  # an accountant's negative number, perhaps: let it be refused
+    pieces = re.split(r"\s*[;|]\s*|,? +(?=[-+\u2212.\d])", inner)
     bracketed = cell.startswith(("[", "(")) and usual == 1
     return inner.split(",") if len(pieces) == 1 and (bracketed or inner.count(",") == usual - 1) else pieces

@@ -1,6 +1,7 @@
 """Numbers as the spreadsheets of different countries write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from ..errors import InputError
@@ -17,7 +18,8 @@ NUMBER = {
 
 
 def _bare(text: str) -> str:
-    return SPACED_THOUSANDS.sub("", UNIT.sub("", text).strip().replace("\u2212", "-"))
+    plain = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+    return SPACED_THOUSANDS.sub("", UNIT.sub("", plain).strip())
 
 
 def _points(text: str) -> list[str]:

@@ -51,8 +51,8 @@ class ExampleSet:
         arguments = {
             name: taken(getattr(self, name)) for name in ("images", "labels", "masks", "boxes", "poses")
         }
-        categories = self.categories and {name: taken(values) for name, values in self.categories.items()}
-        return {**arguments, "categories": categories}
+        categories = {name: taken(values) for name, values in (self.categories or {}).items()}
+        return {**arguments, "categories": categories or None}
 
 
 def read_examples(path: PathLike, masks: PathLike | None = None) -> ExampleSet:

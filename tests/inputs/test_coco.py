@@ -1,0 +1,98 @@
+import json
+
+import numpy as np
+import pytest
+from pycocotools import mask as coco
+
+from graphrec.errors import InputError
+from graphrec.inputs.images import read_image
+from graphrec.inputs.masks import read_mask
+from graphrec.inputs.sets import read_examples
+
+INSIDE = np.zeros((30, 40), bool)
+INSIDE[5:15, 10:30] = True
+BOX = (10, 5, 29, 14)
+
+
+def write(path, *annotations, size=(40, 30)):
+    document = {
+        "images": [
+            {"id": 1, "file_name": "a.png", "width": size[0], "height": size[1]},
+            {"id": 2, "file_name": "b.png"},
+        ],
+        "categories": [
+            {"id": 0, "name": "007", "supercategory": "tools"},
+            {"id": 5, "name": 7, "supercategory": "food"},
+        ],
+        "annotations": [
+            {"id": number, "image_id": 1, "category_id": 0, "bbox": [10, 5, 20, 10], **annotation}
+            for number, annotation in enumerate(annotations)
+        ],
+    }
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(document), "utf-8-sig")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("file", "folder"),
+    [("set.json", "."), ("set.json", "images"), ("annotations/instances_val.json", "images/val")],
+)
+def test_boxes_labels_and_empty_photos(tree, file, folder):
+    root = tree([f"{folder}/a.png", f"{folder}/b.png"])
+    found = read_examples(write(root / file, {}, {"category_id": "5"}, {"iscrowd": 1}))
+    assert found.images == [str(root / folder / name) for name in ("a.png", "a.png", "b.png")]
+    assert (found.labels, found.boxes, found.masks) == (["007", 7, None], [BOX, BOX, None], None)
+    assert found.fit_arguments()["categories"] == {"supercategory": ["tools", "food"]}
+    assert "1 crowd region" in found.layout
+
+
+@pytest.mark.parametrize(
+    "annotation",
+    [
+        {"segmentation": [[10, 5, 30, 5, 30, 15, 10, 15]]},
+        {"segmentation": [[10, 5, 20, 5, 20, 15, 10, 15], [15, 5, 30, 5, 30, 15, 15, 15]], "bbox": []},
+        {"segmentation": {"size": [30, 40], "counts": [305, *[10, 20] * 19, 10, 315]}},
+        {
+            "segmentation": {
+                "size": [30, 40],
+                "counts": coco.encode(np.asfortranarray(INSIDE, np.uint8))["counts"].decode(),
+            }
+        },
+    ],
+)
+def test_outlines(tree, annotation):
+    found = read_examples(write(tree(["a.png"]) / "set.json", annotation))
+    np.testing.assert_array_equal(read_mask(found.masks[0], read_image(found.images[0])), INSIDE)
+    assert (found.boxes[0], found.categories) == (BOX, None)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "message"),
+    [
+        ({"image_id": 9}, "image_id, 9, is not listed"),
+        ({"category_id": None}, "category_id"),
+        ({"bbox": [0.1, 0.1, 0.5, 0.5]}, "in pixels"),
+        ({"bbox": "1234"}, "not a list of numbers"),
+        ({"bbox": None}, "neither"),
+        ({"segmentation": [[1, 2, 3]]}, "without a y"),
+        ({"segmentation": {"size": [30, 40], "counts": "~"}}, "damaged"),
+    ],
+)
+def test_bad_annotations_are_named(tmp_path, annotation, message):
+    with pytest.raises(InputError, match=rf"set\.json: annotation 1: .*{message}"):
+        read_examples(write(tmp_path / "set.json", {}, annotation))
+
+
+def test_a_photo_of_another_size_than_was_labelled(tree):
+    with pytest.raises(InputError, match=r"a\.png is 40 x 30 when upright, but was labelled as 30 x 40"):
+        read_examples(write(tree(["a.png"]) / "set.json", {}, size=(30, 40)))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("{,", "line 1, column 2"), ("[]", "not COCO"), ("[" * 10**5, "deep")], ids=range(3)
+)
+def test_other_json(tmp_path, text, message):
+    (tmp_path / "set.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_examples(tmp_path / "set.json")
