@@ -1,0 +1,110 @@
+"""The category preset's views: the object alone in a small square, whatever its size and place.
+
+An example with a mask is learned twice: blackened round its outline, and plain with some of its
+surroundings. So a query needs no mask, though it is named better with one.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import geometry
+from ..examples import Cutout, Example
+from ..inputs.images import Picture
+from ..stages import Framing, Query, Search
+from ..tables import Array, View
+from ..work import Work
+from . import pixels
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+SIDE = 49
+"""Of a view, in pixels."""
+KEPT = 64
+"""The most pixels that are kept along the object's long side."""
+RIM = 0.03
+"""The space on each side of a blackened object, as a share of its long side."""
+SURROUNDINGS = 0.2
+"""The same for a plain view, as far as the picture reaches."""
+DECODED = 1024
+"""A query is decoded with at least this many pixels along its long side."""
+
+
+@dataclass
+class Centred(Framing):
+    """One object for each image, upright."""
+
+    def keep(self, picture: Picture, mask: Array | None, find_background: bool) -> Cutout:
+        return pixels.owned(_around(pixels.whole(picture, mask), find_background))
+
+    def learn(self, model: "Model", work: Work) -> None:
+        masked = {example.label for example in model.examples if not example.cutout.mask.all()}
+        # A label that has no blackened view could never win against a blackened query.
+        self._blacken = len(masked) == len(model.labels)
+
+    def example_views(self, example: Example, turns: bool) -> list[View]:
+        cutout = example.cutout
+        return (
+            [_plain(cutout, True)] if cutout.mask.all() else [_blackened(cutout, True), _plain(cutout, True)]
+        )
+
+    def query_views(self, model: "Model", query: Query) -> list[View]:
+        picture, mask = query.picture, query.mask
+        if mask is not None and not mask.any():
+            return []
+        inside = np.ones(picture.pixels.shape[:2], bool) if mask is None else mask
+        cutout = _around(Cutout(picture.pixels, inside, picture.matrix), mask is None)
+        return [
+            _blackened(cutout, False) if self._blacken and not cutout.mask.all() else _plain(cutout, False)
+        ]
+
+    def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
+        return max(max(size) / DECODED, 1.0)
+
+
+def _around(cutout: Cutout, find_background: bool) -> Cutout:
+    """The object with its surroundings, at working size."""
+    left, top, right, bottom = pixels.bounds(cutout.mask)
+    size = max(right - left, bottom - top)
+    reach = math.ceil(SURROUNDINGS * size)
+    cutout = pixels.cropped(cutout, left - reach, top - reach, right + reach, bottom + reach)
+    if size <= KEPT:
+        return cutout
+    height, width = (max(round(length * KEPT / size), 1) for length in cutout.mask.shape)
+    return pixels.resized(cutout, width, height)
+
+
+def _plain(cutout: Cutout, is_example: bool) -> View:
+    height, width = cutout.mask.shape
+    planes, matrix = _square(pixels.planes(cutout.pixels), (0, 0, width, height), 0)
+    return View(planes, None, cutout.matrix @ matrix, is_example)
+
+
+def _blackened(cutout: Cutout, is_example: bool) -> View:
+    height, width = cutout.mask.shape
+    stack = np.zeros((cutout.pixels.shape[2] + 1, height + 2, width + 2), np.float32)
+    stack[:-1, 1:-1, 1:-1], stack[-1, 1:-1, 1:-1] = pixels.planes(cutout.pixels) * cutout.mask, cutout.mask
+    planes, matrix = _square(stack, tuple(edge + 1 for edge in pixels.bounds(cutout.mask)), RIM)
+    mask = planes[-1] >= 0.5 * planes[-1].max()
+    return View(planes[:-1], mask, cutout.matrix @ geometry.shift(-1, -1) @ matrix, is_example)
+
+
+def _square(planes: Array, bounds: tuple[int, ...], rim: float) -> tuple[Array, Array]:
+    """The square round some bounds, resampled to SIDE, and its matrix back. The edge pixels repeat."""
+    left, top, right, bottom = bounds
+    pitch = max(right - left, bottom - top) * (1 + 2 * rim) / SIDE
+    x, y = ((low + high - 1 - pitch * (SIDE - 1)) / 2 for low, high in ((left, right), (top, bottom)))
+
+    def weights(start: float, length: int) -> Array:
+        places = (start + pitch * np.arange(SIDE, dtype=np.float32)).clip(0, length - 1)
+        # The overlap of each old pixel with a new one, which is taken to be at least as large.
+        rows = ((max(pitch, 1) + 1) / 2 - np.abs(places[:, None] - np.arange(length, dtype=np.float32))).clip(
+            0, 1
+        )
+        return rows / rows.sum(axis=1, keepdims=True)
+
+    matrix = np.array([[pitch, 0, x], [0, pitch, y], [0, 0, 1]])
+    return weights(y, planes.shape[1]) @ planes @ weights(x, planes.shape[2]).T, matrix
