@@ -63,10 +63,10 @@ def annotate(photo: Image.Image, marks: Sequence[Mark], zoom: float = 1) -> Imag
     far = 4 * max(photo.size)
     outlines = [((mark.outline + 0.5) * zoom).clip(-far, far) for mark in marks]
     with smooth_layer(photo) as (pen, fine):
-        width = max(2.0, 2.5 * unit) * fine
+        width = max(2.5, 2.8 * unit) * fine
         for mark, outline in zip(marks[::-1], outlines[::-1], strict=True):
             loop = (np.concatenate([outline, outline[:2]]) * fine).ravel().tolist()
-            pen.line(loop, INK, round(1.7 * width), "curve")
+            pen.line(loop, INK, round(1.5 * width), "curve")
             pen.line(loop, mark.colour, round(width), "curve")
 
     tags = np.empty((len(marks), 4))
