@@ -9,8 +9,10 @@ so only the other features are searched again, and only among the entries that c
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
+from weakref import WeakValueDictionary
 
 import numpy as np
+from xxhash import xxh3_128
 
 from graphrec.api import (
     Array,
@@ -30,6 +32,7 @@ SHARE = 384
 """The features that one worker searches at a time."""
 Found = tuple[Array, Array, Array]
 """Matches as parallel arrays: feature, entry and similarity."""
+_TABLES: WeakValueDictionary[bytes, Features] = WeakValueDictionary()
 
 
 @dataclass
@@ -49,10 +52,10 @@ class Dictionary(Memory):
 
     def add(self, batches: Sequence[Features], work: Work) -> None:
         tables = [] if self._index is None else [self._index.features]
-        tables += work.map(lambda table: subset(table, slice(None)), batches, "Describing")
+        tables += work.map(lambda table: subset(table, slice(None)), batches, "describing")
         if not tables:
             return
-        features, known = Features.join(tables), self._observations
+        features, known = _joined(tables), self._observations
         del tables
         index = ThresholdIndex(features, self.threshold, self.layout.similarity)
         index.add(self._origins)
@@ -61,7 +64,7 @@ class Dictionary(Memory):
             (rows, len(index)) for rows in _split(np.setdiff1d(np.arange(len(known)), self._origins), SHARE)
         ]
         batches_of_rows = _split(np.arange(len(known), len(features)), SHARE * min(work.workers, 16))
-        for rows in Work(progress=work.progress).map(lambda rows: rows, batches_of_rows, "Learning"):
+        for rows in Work(progress=work.progress).map(lambda rows: rows, batches_of_rows, "learning"):
             earlier = list(work.map(lambda share: _search(index, share, 0), _split(rows, SHARE)))
             unmatched = np.setdiff1d(rows, np.concatenate([each[0] for each in earlier]))
             leaders = index.leaders(unmatched)
@@ -69,7 +72,7 @@ class Dictionary(Memory):
             found += [*earlier, (leaders, len(index) + np.arange(len(leaders)), np.ones(len(leaders)))]
             origins.append(leaders)
             index.add(leaders)
-        found += work.map(lambda job: _search(index, *job), again, "Counting")
+        found += work.map(lambda job: _search(index, *job), again, "counting")
         self._index, self._origins = index, np.concatenate(origins, dtype=np.int32)
         self._observations = _by_feature(found, len(features))
 
@@ -126,6 +129,19 @@ class Dictionary(Memory):
         )
         self._index.add(origins)
         self._origins = origins
+
+
+def _joined(tables: list[Features]) -> Features:
+    """One table of all. The dictionaries of one calculator get the same features, and share one copy."""
+    digest = xxh3_128()
+    for table in tables:
+        for array in (table.xy, table.descriptors, table.members, table.valid):
+            digest.update(repr(array.shape).encode())
+            digest.update(np.ascontiguousarray(array).data)
+    joined = _TABLES.get(digest.digest())
+    if joined is None:
+        joined = _TABLES[digest.digest()] = Features.join(tables)
+    return joined
 
 
 def _split(rows: Array, size: int) -> list[Array]:

@@ -26,23 +26,22 @@ class Network:
     """The number of categories."""
 
     @classmethod
-    def of_observations(
-        cls, entries: Array, categories: Array, counts: Array, shape: tuple[int, int]
-    ) -> "Network":
-        """From parallel arrays in any order, with repeats. `shape` is (entries, categories)."""
-        keys, rows = np.unique(entries.astype(np.int64) * shape[1] + categories, return_inverse=True)
-        starts = np.searchsorted(keys, np.arange(shape[0] + 1) * shape[1]).astype(np.int64)
-        return cls(
-            starts, (keys % shape[1]).astype(np.int32), np.bincount(rows, counts).astype(np.int32), shape[1]
-        )
+    def of_observations(cls, entries: Array, categories: Array, shape: tuple[int, int]) -> "Network":
+        """From the entry and the category of each observation. `shape` is (entries, categories)."""
+        kind = np.int32 if shape[0] * shape[1] < 2**31 else np.int64
+        keys, counts = np.unique(entries.astype(kind) * shape[1] + categories, return_counts=True)
+        starts = np.searchsorted(keys, np.arange(shape[0] + 1, dtype=kind) * shape[1]).astype(np.int64)
+        return cls(starts, (keys % shape[1]).astype(np.int32), counts.astype(np.int32), shape[1])
 
     def _entries(self) -> Array:
         return np.arange(len(self.starts) - 1, dtype=np.int32).repeat(np.diff(self.starts))
 
     def merged(self, category_of: Array, size: int) -> "Network":
         """The network of a coarser partitioning, given the new category of each present one."""
-        shape = len(self.starts) - 1, size
-        return Network.of_observations(self._entries(), category_of[self.categories], self.counts, shape)
+        entries, categories = self._entries(), category_of.astype(np.int32)[self.categories]
+        return Network.of_observations(
+            entries.repeat(self.counts), categories.repeat(self.counts), (len(self.starts) - 1, size)
+        )
 
     @cached_property
     def information(self) -> Array:

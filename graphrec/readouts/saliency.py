@@ -1,7 +1,8 @@
 """Preselection by saliency (Westphal et al. 2006, section 5): a weighted vote that ignores position.
 
 The partitionings are the examples' categories or, without any, one category for each example.
-A mapping of thetas may also name `example` and `label`, to add those partitionings.
+A mapping of thetas may also name `example` and `label`, to add those partitionings. A single theta adds
+`example` where the categories are too coarse to tell the labels apart, which the scan alone does badly.
 """
 
 from collections.abc import Mapping
@@ -52,16 +53,16 @@ class Saliency(Readout):
                 entries.append(first + seen.entries)
                 examples.append(channel.owners.repeat(np.diff(seen.starts)))
                 first += len(memory.origins())
-        observed = np.concatenate(entries)
         shape = first, len(model.examples)
-        self._adopt(
-            model, Network.of_observations(observed, np.concatenate(examples), np.ones(len(observed)), shape)
-        )
+        self._adopt(model, Network.of_observations(np.concatenate(entries), np.concatenate(examples), shape))
 
     def _adopt(self, model: "Model", network: Network) -> None:
         self._by_example = network
         self._partitionings: dict[str, Partitioning] = {}
-        for name in model.partitionings or ["example"]:
+        groups = {(*example.categories.values(), example.label) for example in model.examples}
+        tell_labels = model.partitionings and len(groups) == len({group[:-1] for group in groups})
+        self._usual = model.partitionings if tell_labels else (*model.partitionings, "example")
+        for name in self._usual:
             self._partitioning(model, name).network.information  # noqa: B018 - so that no query waits for it
 
     def state(self) -> State:
@@ -73,8 +74,9 @@ class Saliency(Readout):
         examples = stored(state, "examples", np.int32, (None,), below=len(model.examples))
         starts = stored(state, "starts", np.int64, (entries + 1,), below=len(examples) + 1)
         counts = stored(state, "counts", np.int32, examples.shape)
+        most = np.sum([channel.counts for channel in model.channels], axis=0)
         rising = not starts[0] and starts[-1] == len(examples) and (np.diff(starts) >= 0).all()
-        if not rising or counts.min(initial=1) < 1 or counts.sum(dtype=np.int64) >= 2**31:
+        if not rising or counts.min(initial=1) < 1 or (counts > most[examples]).any():
             raise ModelError("the preselection network's counts are impossible")
         self._adopt(model, Network(starts, examples, counts, len(model.examples)))
 
@@ -94,7 +96,7 @@ class Saliency(Readout):
     def candidates(self, model: "Model", query: Query) -> list[Candidate]:
         found = _found_entries(model, query)
         saliencies, salient, selected, shares = {}, {}, [], []
-        for name, theta in _thetas(model, query.search.theta).items():
+        for name, theta in _thetas(model, query.search.theta, self._usual).items():
             partitioning = self._partitioning(model, name)
             network, names = partitioning.network, partitioning.names
             weights = (
@@ -141,7 +143,7 @@ def _found_entries(model: "Model", query: Query) -> Array:
     return entries[np.diff(entries, prepend=-1) > 0]
 
 
-def _thetas(model: "Model", theta: Any) -> dict[str, float]:
+def _thetas(model: "Model", theta: Any, usual: tuple[str, ...]) -> dict[str, float]:
     """The partitionings in use, coarse to fine, each with its theta."""
     names = model.partitionings or ("example",)
     if isinstance(theta, Mapping):
@@ -150,7 +152,7 @@ def _thetas(model: "Model", theta: Any) -> dict[str, float]:
             raise SettingError(f"theta names the partitioning {name!r}; the model has {', '.join(known)}")
         return {name: theta.get(name, Search.theta) for name in known if name in names or name in theta}
     if not isinstance(theta, tuple):
-        return dict.fromkeys(names, theta)
+        return dict.fromkeys(usual, theta)
     if len(theta) != len(names):
         raise SettingError(
             f"theta needs one value for each partitioning ({', '.join(names)}), not {len(theta)}"

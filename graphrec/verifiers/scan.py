@@ -77,7 +77,7 @@ class Scan(Verifier):
 
     bunch: int = 1
     """How many of a label's best candidates form a bunch graph (eq. 21), whose score the best one takes."""
-    cover: float = 0.2
+    cover: float = 0.3
     """`detect` ignores a model graph that accounts for less than this share of its example's nodes."""
     cache: int = 256
     """How many examples' features are kept between queries. The others are computed again."""
@@ -140,9 +140,16 @@ class Scan(Verifier):
         if query.wanted is None:
             least, apart = max(query.search.threshold, 0.1), np.ptp(cutout.outline, axis=0) / 2
         to_image, from_example = query.views[0].matrix, np.linalg.inv(cutout.matrix)
-        copies = []
+        copies: list[Candidate] = []
+        claimed: set[complex] = set()
         for score, translation in _scores(pairs).peaks(least, apart):
             xy, similarities = _nodes(pairs, translation)
+            places = np.rint((xy + translation) @ (1, 1j)).tolist()
+            if copies:  # a graph that lies half on a copy scores well, so each image node serves only one
+                similarities[[place in claimed for place in places]] = 0
+                if (score := float(similarities.mean())) < least:
+                    continue
+            claimed.update(places)
             graph = Graph(
                 geometry.apply(to_image, xy + translation), geometry.apply(cutout.matrix, xy), similarities
             )
