@@ -1,6 +1,7 @@
 """Build each `graphrec_ext/NAME.pyx` with its kernel `kernels/NAME.c`, compiled once per SIMD level."""
 
 import os
+import re
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -26,11 +27,14 @@ def per_level(kernel: Path) -> list[str]:
 def extension(module: Path) -> Extension:
     kernel = KERNELS / f"{module.stem}.c"
     kernels = [kernel] if kernel.exists() else []
+    included = [
+        KERNELS / name for each in kernels for name in re.findall(r'#include "(\w+\.c)"', each.read_text())
+    ]
     return Extension(
         f"graphrec_ext.{module.stem}",
         [str(module), *(source for each in kernels for source in per_level(each))],
         include_dirs=[str(KERNELS)],
-        depends=[str(path) for path in (*kernels, *KERNELS.glob("*.h"))],
+        depends=[str(path) for path in (*kernels, *included, *KERNELS.glob("*.h"))],
         extra_compile_args=FLAGS,
     )
 

@@ -1,15 +1,17 @@
 """scikit-learn's conventions for parameters, without importing scikit-learn."""
 
 import inspect
-from functools import cache
 from typing import Any, Self
 
 from .errors import SettingError
 
+_DEFAULTS: dict[type, dict[str, Any]] = {}
 
-@cache
+
 def _defaults(cls: type) -> dict[str, Any]:
-    return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
+    if cls not in _DEFAULTS:
+        _DEFAULTS[cls] = {name: each.default for name, each in inspect.signature(cls).parameters.items()}
+    return _DEFAULTS[cls]
 
 
 class Estimator:
@@ -19,18 +21,18 @@ class Estimator:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's keywords."""
-        return {name: getattr(self, name) for name in _defaults(self.__class__)}
+        return {name: getattr(self, name) for name in _defaults(type(self))}
 
     def set_params(self, **keywords: Any) -> Self:
         """Change keywords."""
-        known = _defaults(self.__class__)
+        known = _defaults(type(self))
         for name in keywords.keys() - known:
             raise SettingError(f"unknown setting {name!r}; choose from {', '.join(known)}")
         vars(self).update(keywords)
         return self
 
     def __repr__(self) -> str:
-        defaults = _defaults(self.__class__)
+        defaults = _defaults(type(self))
         changed = (
             f"{name}={value!r}" for name, value in self.get_params().items() if value != defaults[name]
         )

@@ -98,7 +98,7 @@ def _categories(model: Model, categories: Any, count: int) -> list[dict[str, Any
     columns = {name: column(f"{name!r} categories", each, count) for name, each in (categories or {}).items()}
     if model.examples and set(columns) != set(model.partitionings):
         raise InputError(
-            f"the model's examples have the categories {list(model.partitionings)}, but these have {list(columns)}"
+            f"the model has the categories {list(model.partitionings)}, but these examples {list(columns)}"
         )
     return [{name: columns[name][row] for name in model.partitionings or columns} for row in range(count)]
 

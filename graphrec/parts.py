@@ -115,7 +115,9 @@ class Memory(Part, ABC):
         return None
 
 
-def stored(state: State, name: str, dtype: Any, shape: Sequence[int | None], below: int | None = None) -> Array:
+def stored(
+    state: State, name: str, dtype: Any, shape: Sequence[int | None], below: int | None = None
+) -> Array:
     """An array of a saved state, checked: its type and shape (None is any length), that floats are
     finite and, with `below`, that every value is an index under it."""
     array = state.get(name)

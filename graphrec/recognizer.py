@@ -15,7 +15,7 @@ from .detection import Detections, Label
 from .errors import InputError, NotFittedError, SettingError
 from .estimator import Estimator
 from .examples import Example
-from .inputs.images import read_image
+from .inputs.images import is_one_image, read_image
 from .inputs.masks import read_mask
 from .intake import as_label, column, image_list, new_examples
 from .model import Model
@@ -213,6 +213,8 @@ class Recognizer(Estimator):
         from .batch import stream
 
         self._ready()
+        if is_one_image(images):
+            raise InputError("expected an iterable of images, but got one: use detect, or put it in a list")
         return stream(self, Recognizer.detect, images, executor, errors)
 
     def rank(self, image: Any, mask: Any = None, n: int = 1) -> Detections:

@@ -88,7 +88,7 @@ class _Places:
         taken[near] = self.covered(index, self.points[near]).mean(axis=1) >= SAME_PLACE
         graph, spans = self.candidates[index].graph, (self.high - self.low).prod(axis=1)
         if graph is not None:
-            for other in np.flatnonzero(taken & (spans < 0.4 * spans[index])):
+            for other in np.flatnonzero(taken & (spans < 0.4 * spans[index])).tolist():
                 below = self.covered(other, graph.xy)
                 taken[other] = not below.any() or graph.similarities[below].mean() > HIDDEN
         return taken

@@ -9,14 +9,24 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+"""Set by a batch in its own threads, which Ctrl-C does not reach."""
+
+
+def checkpoint() -> None:
+    """Give up if nobody waits for this thread's answer any more."""
+    if (event := abandoned.get()) and event.is_set():
+        raise CancelledError
 
 
 def usable_cores() -> int:
@@ -90,22 +100,34 @@ class Work:
         Only a few items run ahead of the consumer. Keep each well under a second, so that Ctrl-C
         is quick. With a title, long work shows a progress bar on a terminal.
         """
-        results = map(function, items) if min(self.workers, len(items)) < 2 else self._pooled(function, items)
+        results = (self._pooled if min(self.workers, len(items)) > 1 else self._in_turn)(function, items)
         if not (title and self.progress and sys.stderr and sys.stderr.isatty()):
             return results
         from tqdm import tqdm
 
         return iter(tqdm(results, title, len(items), leave=False, delay=1))
 
+    def _in_turn(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        for item in items:
+            checkpoint()
+            yield function(item)
+
     def _pooled(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         pool = ThreadPoolExecutor(min(self.workers, len(items)))
         running: deque[Future[R]] = deque()
+        over = threading.Event()
+
+        def run(index: int) -> R:
+            abandoned.set(over)
+            return function(items[index])
+
         try:
             for index in range(len(items)):
-                running.append(pool.submit(lambda i: function(items[i]), index))
+                running.append(pool.submit(run, index))
                 if len(running) > 4 * self.workers:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
         finally:
+            over.set()
             pool.shutdown(cancel_futures=True)

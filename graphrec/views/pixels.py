@@ -61,7 +61,7 @@ def resized(cutout: Cutout, width: int, height: int) -> Cutout:
         cover = Image.fromarray(cutout.mask.view(np.uint8) * np.uint8(255)).resize(
             (width, height), Image.Resampling.BOX
         )
-        mask = np.asarray(cover) >= min(128, np.max(cover))
+        mask = np.asarray(cover) >= min(128, np.asarray(cover).max())
     return Cutout(pixels, mask, cutout.matrix @ geometry.stretch(old_width / width, old_height / height))
 
 

@@ -88,6 +88,48 @@ GR_INLINE float vf_sum(vf v) {
 #endif
 }
 
+/* The even or the odd lanes of two vectors laid end to end. */
+#if VW == 16
+#define GR_LANES(n, step) n, n + step, n + 2 * step, n + 3 * step, n + 4 * step, n + 5 * step, n + 6 * step, n + 7 * step, \
+    n + 8 * step, n + 9 * step, n + 10 * step, n + 11 * step, n + 12 * step, n + 13 * step, n + 14 * step, n + 15 * step
+#elif VW == 8
+#define GR_LANES(n, step) n, n + step, n + 2 * step, n + 3 * step, n + 4 * step, n + 5 * step, n + 6 * step, n + 7 * step
+#else
+#define GR_LANES(n, step) n, n + step, n + 2 * step, n + 3 * step
+#endif
+#if defined(__clang__)
+GR_INLINE vf vf_even(vf a, vf b) { return __builtin_shufflevector(a, b, GR_LANES(0, 2)); }
+GR_INLINE vf vf_odd(vf a, vf b) { return __builtin_shufflevector(a, b, GR_LANES(1, 2)); }
+#else
+GR_INLINE vf vf_even(vf a, vf b) { return __builtin_shuffle(a, b, (vi){GR_LANES(0, 2)}); }
+GR_INLINE vf vf_odd(vf a, vf b) { return __builtin_shuffle(a, b, (vi){GR_LANES(1, 2)}); }
+#endif
+GR_INLINE vi vi_lanes(void) { return (vi){GR_LANES(0, 1)}; }
+
+/* Each pair of lanes exchanged. */
+GR_INLINE vf vf_swap(vf v) {
+    typedef uint64_t pairs __attribute__((vector_size(4 * VW)));
+    return (vf)((pairs)v << 32 | (pairs)v >> 32);
+}
+
+/* Store the first `count` lanes, or all of them if there are more. */
+GR_INLINE void vf_store_some(float *to, vf v, ptrdiff_t count) {
+#if GR_X86 == 2
+    _mm512_mask_storeu_ps(to, count >= VW ? 0xffff : (1u << count) - 1, v);
+#else
+    if (count >= VW) vf_store(to, v);
+    else for (int i = 0; i < count; i++) to[i] = v[i];
+#endif
+}
+
+/* The natural logarithm of positive numbers, to 1e-5. */
+GR_INLINE vf vf_log(vf v) {
+    vi exponent = ((vi)v - 0x3f3504f3) >> 23; /* leaves a mantissa from 0.707 to 1.414 */
+    vf mantissa = (vf)((vi)v - exponent * (1 << 23));
+    vf t = (mantissa - 1.0f) / (mantissa + 1.0f), tt = t * t;
+    return vf_from(exponent) * 0.69314718f + t * (2.0f + tt * (0.6666667f + tt * 0.4f));
+}
+
 /* Bit i is set where a[i] > b[i]. */
 GR_INLINE unsigned vi_above(vi a, vi b) {
 #if GR_X86 == 2
