@@ -1,21 +1,95 @@
-"""Checks of what a plugin returns, made before any kernel sees it."""
+"""Checks of what a plugin returns, made before any kernel sees it.
+
+Arrays of another precision or layout are converted. Anything else is a PluginError that names the part.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from .errors import PluginError
-from .parts import Layout
-from .tables import Features, Matches
+from .parts import Layout, Memory
+from .tables import Array, Features, Matches
 
 
-def checked_features(features: Features, name: str, layout: Layout | None) -> Features:
+class _Breach(Exception):
+    """What is wrong, without the name of the part."""
+
+
+@contextmanager
+def _blaming(noun: str, name: str) -> Iterator[None]:
+    try:
+        yield
+    except _Breach as breach:
+        raise PluginError(f"the {noun} {name!r} gave {breach}") from None
+
+
+def _array(value: Any, name: str, kinds: str, shape: tuple[int | None, ...]) -> Array:
+    if not isinstance(value, np.ndarray) or (value.dtype.kind not in kinds and value.size):
+        noun = {"b": "bool", "iu": "integers"}.get(kinds, "real numbers")
+        raise _Breach(f"{name} as {getattr(value, 'dtype', type(value).__name__)}, not as an array of {noun}")
+    if value.ndim != len(shape) or any(
+        want not in (None, got) for want, got in zip(shape, value.shape, strict=True)
+    ):
+        raise _Breach(f"{name} of shape {value.shape}, not {str(shape).replace('None', 'any')}")
+    return value
+
+
+def _floats(value: Any, name: str, shape: tuple[int | None, ...]) -> Array:
+    floats = np.ascontiguousarray(_array(value, name, "fiub", shape), np.float32)
+    if not np.vdot(floats, floats) < np.inf:
+        raise _Breach(f"NaN, infinity or values too large to square in its {name}")
+    return floats
+
+
+def _indices(
+    value: Any, name: str, shape: tuple[int | None, ...], below: int, dtype: type = np.int32
+) -> Array:
+    indices = _array(value, name, "iu", shape)
+    if indices.size and not 0 <= indices.min() <= indices.max() < below:
+        raise _Breach(f"{name} outside 0 to {below - 1}")
+    return np.ascontiguousarray(indices, dtype)
+
+
+def checked_features(features: Any, name: str, layout: Layout | None) -> Features:
     """A calculator's output in the types that the kernels expect."""
-    if not np.isfinite(features.descriptors).all():
-        raise PluginError(f"the calculator {name!r} gave NaN or infinity")
-    return features
+    with _blaming("calculator", name):
+        if not isinstance(features, Features):
+            raise _Breach(f"{type(features).__name__}, not Features")
+        xy = _floats(features.xy, "xy", (None, 2))
+        descriptors = _floats(
+            features.descriptors, "descriptors", (len(xy), layout.width if layout else None)
+        )
+        members = _indices(features.members, "members", (None, layout.members if layout else None), len(xy))
+        if not descriptors.shape[1] or not members.shape[1]:
+            raise _Breach("features of no width; an empty table has its usual widths too")
+        valid = np.ascontiguousarray(_array(features.valid, "valid", "b", members.shape), bool)
+        angles = None if features.angles is None else _floats(features.angles, "angles", (len(members),))
+        return Features(xy, descriptors, members, valid, angles)
 
 
-def checked_matches(matches: Matches, name: str, rows: int, entries: int) -> Matches:
+def checked_matches(matches: Any, name: str, rows: int, entries: int) -> Matches:
     """A memory's answer in the types that the kernels expect."""
-    if len(matches) != rows:
-        raise PluginError(f"the memory {name!r} gave {len(matches)} rows for {rows} features")
-    return matches
+    with _blaming("memory", name):
+        if not isinstance(matches, Matches):
+            raise _Breach(f"{type(matches).__name__}, not Matches")
+        found = _indices(matches.entries, "entries", (None,), entries)
+        starts = np.ascontiguousarray(_array(matches.starts, "starts", "iu", (None,)), np.int64)
+        if len(starts) != rows + 1:
+            raise _Breach(f"{len(starts) - 1} rows for {rows} features")
+        if starts[0] or starts[-1] != len(found) or (starts[1:] < starts[:-1]).any():
+            raise _Breach("starts that do not rise from 0 to the number of matches")
+        return Matches(starts, found, _floats(matches.similarities, "similarities", found.shape))
+
+
+def check_memory_contents(memory: Memory, name: str, features: int) -> None:
+    """Check a memory's origins and observations, once it holds this many features."""
+    with _blaming("memory", name):
+        origins = memory.origins()
+        _indices(origins, "origins", (None,), features)
+        if origins.dtype != np.int32 or not origins.flags.c_contiguous:
+            raise _Breach("origins that are not a contiguous int32 array")
+    if (seen := memory.observations()) is not None:
+        checked_matches(seen, name, features, len(origins))

@@ -1,0 +1,225 @@
+"""Contract checks for plugin authors. Call them from a test:
+
+    def test_contract():
+        graphrec.testing.check_calculator(MyCalculator())
+
+A breach raises AssertionError with the rule that was broken. The part that is given is never changed.
+"""
+
+import copy
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from . import storage
+from .checks import check_memory_contents, checked_features, checked_matches
+from .parts import Calculator, Layout, Memory, Part
+from .registry import Kind, check_part
+from .tables import Array, Features, Matches, View
+from .work import Lazy, Work, one_blas_thread
+
+P = TypeVar("P", bound=Part)
+THREADS = Work(workers=4)
+LAYOUTS = ((1, 37), (5, 8))
+"""The (members, width) that a memory is tried with."""
+
+
+def check_calculator(calculator: Calculator) -> None:
+    """Check shapes, determinism, masks, grey, blank and tiny images, saving and threads."""
+    name = _checked_name("features", calculator)
+    examples = [_view(seed, 128, 128, True) for seed in range(4)]
+    views = [*examples, _view(4, 97, 150, False), replace(examples[0], planes=examples[0].planes[:1])]
+
+    def fitted(work: Work) -> Calculator:
+        part = _fresh(calculator)
+        part.fit(Lazy(examples.__getitem__, range(len(examples))), work)
+        return part
+
+    with one_blas_thread():
+        with _rule(
+            name, "describes colour and grey views of any size in one layout, without writing to them"
+        ):
+            part = fitted(Work())
+            first = checked_features(part.describe(views[0]), name, None)
+            layout = Layout(part.similarity, first.members.shape[1], first.descriptors.shape[1])
+
+            def describe(view: View, part: Calculator = part) -> Features:
+                return checked_features(part.describe(view), name, layout)
+
+            tables = [copy.deepcopy(describe(view)) for view in views]
+        with _rule(name, "finds features in a textured view, and places them inside it"):
+            for view, table in zip(views, tables, strict=True):
+                assert len(table) and table.valid.any(axis=1).all()
+                assert (table.centres() >= -1).all() and (table.centres() <= view.grey.shape[::-1]).all()
+        with _rule(name, "gives angles when it declares `turns`, and only then"):
+            assert all((table.angles is not None) == part.turns for table in tables)
+        with _rule(name, "gives the same features every time, from several threads too"):
+            assert _same(map(describe, views), tables) and _same(THREADS.map(describe, views * 3), tables * 3)
+        with _rule(name, "fits the same state from the same seed, on any number of workers"):
+            again = fitted(THREADS)
+            assert _same((describe(view, again) for view in views), tables)
+        with _rule(name, "gives the same features after saving and loading"):
+            again = _fresh(calculator)
+            again.restore(_through_a_file(part))
+            assert _same((describe(view, again) for view in views), tables)
+        with _rule(name, "takes tiny views, perhaps giving no features"):
+            for height, width in ((1, 1), (2, 40), (40, 3), (9, 9), (17, 16)):
+                describe(_view(5, height, width, True)), describe(_view(5, height, width, False))
+        with _rule(name, "gives no features for a blank view, since they would match anything"):
+            for grey in (0, 0.5, 1):
+                assert not len(describe(View(np.full((1, 96, 96), grey, np.float32), None, np.eye(3), False)))
+        _check_masks(name, describe, examples[0])
+
+
+def _check_masks(name: str, describe: Callable[[View], Features], view: View) -> None:
+    with _rule(name, "gives no features where the mask is empty"):
+        assert not len(describe(replace(view, mask=_read_only(np.zeros((128, 128), bool)))))
+    with _rule(name, "keeps its valid nodes on or near the mask"):
+        table = describe(replace(view, mask=_read_only(np.tile(np.arange(128) < 72, (128, 1)))))
+        assert len(table) and (table.xy[table.members[table.valid], 0] < 96).all()
+
+
+def check_memory(memory: Memory) -> None:
+    """Check shapes, recall, determinism, adding and removing on a copy, saving and threads,
+    for each similarity that the memory declares."""
+    name = _checked_name("memory", memory)
+    with one_blas_thread():
+        for similarity in memory.similarities:
+            for members, width in LAYOUTS:
+                layout = Layout(similarity, members, width)
+                _check_layout(f"{name}, with {layout},", memory, layout)
+
+
+def _check_layout(name: str, memory: Memory, layout: Layout) -> None:
+    batches = [_table(seed, count, layout) for seed, count in enumerate((40, 0, 1, 59, 30))]
+    known, later = batches[:-1], batches[-1]
+    learned, queries = Features.join(known), [*batches, _table(9, 25, layout)]
+
+    def begun() -> Memory:
+        part = _fresh(memory)
+        part.begin(layout)
+        return part
+
+    def taught(part: Memory, tables: Sequence[Features], work: Work) -> Memory:
+        part.add(Lazy(tables.__getitem__, range(len(tables))), work)
+        return part
+
+    def ask(part: Memory, table: Features) -> Matches:
+        return checked_matches(part.query(table), type(part).__name__, len(table), len(part.origins()))
+
+    def answers(part: Memory) -> list[Matches]:
+        return [copy.deepcopy(ask(part, table)) for table in queries]
+
+    def recalls(part: Memory, table: Features) -> None:
+        """A memory that holds `table` takes most entries' own features for those entries."""
+        check_memory_contents(part, type(part).__name__, len(table))
+        matches, origins = ask(part, table), part.origins()
+        rows = [slice(*matches.starts[origin : origin + 2]) for origin in origins]
+        best = [
+            matches.entries[row][matches.similarities[row].argmax()] if row.stop > row.start else -1
+            for row in rows
+        ]
+        assert len(origins) and np.mean(origins[best] == origins) >= 0.9 and min(best) >= 0
+
+    with _rule(name, "learns and answers tables of any length, without writing to them"):
+        part = taught(begun(), known, Work())
+        before = answers(part)
+    with _rule(name, "matches an entry's own feature best to that entry, and numbers the features as added"):
+        recalls(part, learned)
+    with _rule(name, "learns from a single feature"):
+        recalls(taught(begun(), known[1:3], Work()), known[2])
+    with _rule(name, "has as observations what `query` gives for the learned features"):
+        assert (seen := part.observations()) is None or _pairs(seen) == _pairs(ask(part, learned))
+    with _rule(name, "answers the same every time, from several threads too"):
+        assert _same(THREADS.map(lambda table: ask(part, table), queries * 3), before * 3)
+    with _rule(name, "learns the same from the same seed, on any number of workers"):
+        assert _same(answers(taught(begun(), known, THREADS)), before)
+    with _rule(name, "goes on learning in a shallow copy, and leaves the original answering as before"):
+        grown = taught(copy.copy(part), [later], Work())
+        taught(copy.copy(part), queries[-1:], Work())  # a second copy must not overwrite the first
+        recalls(grown, Features.join(batches))
+        assert _same(answers(part), before)
+    with _rule(
+        name, "removes from a shallow copy, numbering the rest again, and leaves the original as before"
+    ):
+        reduced = copy.copy(part)
+        if reduced.remove(_read_only(np.arange(len(learned)) >= len(known[0]))):
+            recalls(reduced, Features.join(known[1:]))
+        assert _same(answers(part), before)
+    with _rule(name, "answers the same, and learns the same, after saving and loading"):
+        again = begun()
+        again.restore(_through_a_file(part))
+        assert _same(answers(again), before)
+        assert _same(answers(taught(again, [later], Work())), answers(grown))
+
+
+@contextmanager
+def _rule(name: str, rule: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause = f" ({type(error).__name__}: {error})" if str(error) else ""
+        raise AssertionError(f"{name} breaks the rule that a part {rule}{cause}") from error
+
+
+def _checked_name(kind: Kind, part: Part) -> str:
+    name = type(part).__name__
+    with _rule(name, "is a dataclass whose parameters survive JSON"):
+        check_part(kind, name, type(part))
+        _fresh(part)
+    return name
+
+
+def _fresh(part: P) -> P:
+    """A part with the same parameters that has learned nothing, made as loading a model makes it."""
+    return type(part)(**json.loads(json.dumps(part.parameters())))
+
+
+def _through_a_file(part: Part) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        storage.write(Path(folder, "part"), part.state())
+        return storage.read(Path(folder, "part"))
+
+
+def _same(results: Any, expected: Sequence[Any]) -> bool:
+    return all(
+        np.array_equal(ours, theirs)
+        for pair in zip(results, expected, strict=True)
+        for ours, theirs in zip(*map(astuple, pair), strict=True)
+    )
+
+
+def _pairs(matches: Matches) -> set[tuple[int, int]]:
+    return set(zip(matches.features().tolist(), matches.entries.tolist(), strict=True))
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+def _view(seed: int, height: int, width: int, is_example: bool) -> View:
+    """Overlapping blocks of several sizes, in colour."""
+    rng, planes = np.random.default_rng(seed), np.zeros((3, height, width), np.float32)
+    for side in (3, 7, 19):
+        planes += rng.uniform(-1, 1, planes.shape)[:, np.arange(height) // side][
+            :, :, np.arange(width) // side
+        ]
+    planes *= np.array([0.13, 0.03, 0.03], np.float32)[:, None, None]
+    planes[0] += 0.5
+    return View(_read_only(planes), None, _read_only(np.eye(3)), is_example)
+
+
+def _table(seed: int, count: int, layout: Layout) -> Features:
+    """Features of signed descriptors that share nodes, some of them invalid."""
+    rng, nodes = np.random.default_rng(seed), count + layout.members - 1
+    members = np.add.outer(np.arange(count, dtype=np.int32), np.arange(layout.members, dtype=np.int32))
+    valid = (rng.random(members.shape) < 0.9) | (np.arange(layout.members) <= layout.members // 2)
+    xy, descriptors = rng.uniform(0, 100, (nodes, 2)), rng.normal(0.3, 1, (nodes, layout.width))
+    return Features(*map(_read_only, (xy.astype(np.float32), descriptors.astype(np.float32), members, valid)))
