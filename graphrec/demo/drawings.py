@@ -71,7 +71,7 @@ def product(seed: int) -> Array:
     )
 
 
-def _colour(rng: np.random.Generator, saturation: Sequence[float], value: Sequence[float]) -> Colour:
+def _colour(rng: np.random.Generator, saturation: tuple[float, float], value: tuple[float, float]) -> Colour:
     rgb = colorsys.hsv_to_rgb(rng.random(), rng.uniform(*saturation), rng.uniform(*value))
     return tuple(round(255 * channel) for channel in rgb)
 
@@ -121,7 +121,7 @@ def _package(
 
     code, weight = (10, w - 34) if rng.random() < 0.5 else (w - 58, 34)
     pen.box((code, h - 29, code + 48, h - 8), WHITE, 2)
-    for bar in np.flatnonzero(rng.random(20) < 0.55):
+    for bar in np.flatnonzero(rng.random(20) < 0.55).tolist():
         pen.box((code + 4 + 2 * bar, h - 26, code + 5.7 + 2 * bar, h - 11), INK)
     pen.text(weight, h - 18, f"{rng.integers(4, 20) * 50} {'ml' if gable else 'g'}", 14, paper)
     return pen.finish(silhouette)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..inputs.files import natural
 from ..tables import Array
 from .outcomes import Outcome
 
@@ -49,7 +50,7 @@ class Tally:
         for (true, _), count in self.counts.items():
             totals[true] += count
         rows = [(true, self.counts[true, true], total) for true, total in totals.items()]
-        return sorted(rows, key=lambda row: (row[1] / row[2], -row[2], row[0]))
+        return sorted(rows, key=lambda row: (row[1] / row[2], -row[2], natural(row[0])))
 
 
 @dataclass(frozen=True)

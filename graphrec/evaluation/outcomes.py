@@ -54,8 +54,8 @@ class Outcome:
         if truth is None or not (truth.known if level is None else level in truth.categories):
             return None
         if level is None:
-            return truth.label, answer and spelled(answer.label)
-        return truth.categories[level], answer and spelled(answer.categories[level])
+            return truth.label, spelled(answer.label) if answer else None
+        return truth.categories[level], spelled(answer.categories[level]) if answer else None
 
     @property
     def right(self) -> bool:
@@ -106,5 +106,5 @@ def pair_up(
                 free[taken[index]] = False
     return [
         *((truths[taken[index]] if index in taken else None, answer) for index, answer in enumerate(answers)),
-        *((truths[index], None) for index in np.flatnonzero(free)),
+        *((truths[index], None) for index in np.flatnonzero(free).tolist()),
     ]

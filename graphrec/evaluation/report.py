@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import geometry
 from ..errors import GraphrecError, InputError
-from ..inputs.files import PathLike
+from ..inputs.files import PathLike, natural
 from ..inputs.images import read_image
 from ..show.canvas import PAPER, as_pil, data_uri, fitted, write_file
 from ..show.overlay import REJECTED, Mark, annotate
@@ -21,7 +21,7 @@ from .outcomes import Outcome
 from .plots import charts
 from .results import Evaluation
 
-PICTURES, MATRIX, PHOTO = 24, 32, (400, 300)
+PICTURES, MATRIX, PHOTO = 24, 32, (340, 255)
 
 
 def check_report(path: PathLike) -> None:
@@ -61,12 +61,13 @@ def _matrix(tally: Tally) -> dict[str, Any]:
     for true, given, _ in tally.confusions():
         wider = chosen | {true, true if given is None else given}
         chosen = wider if len(wider) <= MATRIX else chosen
-    columns: list[str | None] = [*sorted(chosen)]
+    names = sorted(chosen, key=natural)
+    columns: list[str | None] = [*names]
     columns += [None] if any(given is None for _, given in tally.counts) else []
     totals = Counter({value: total for value, _, total in tally.by_value()})
     rows = [
         (true, totals[true], [tally.counts[true, given] for given in columns])
-        for true in sorted(chosen)
+        for true in names
         if totals[true]
     ]
     return {"columns": columns, "rows": rows, "shown": len(chosen), "values": len(values)}

@@ -75,7 +75,7 @@ class Evaluation:
     def curve(self) -> Curve | None:
         """Detection over the threshold, where there are boxes."""
         sweep = [point for trial in self.trials for point in trial.sweep]
-        return self.counts and Curve.of(sweep, self.counts.found + self.counts.missed)
+        return Curve.of(sweep, self.counts.found + self.counts.missed) if self.counts else None
 
     @cached_property
     def strangers(self) -> list[Outcome]:
@@ -124,7 +124,7 @@ class Evaluation:
         elif self.threshold and (named := [each for each in self.outcomes if each.at(None)]):
             passed = [outcome.right for outcome in named if outcome.reported]
             remark = f"{sum(passed)} right and {len(passed) - sum(passed)} wrong answers reach {at}"
-            rows.append(("Right and reported", f"{sum(passed) / len(named):.1%}", remark))
+            rows.append(("Right, above threshold", f"{sum(passed) / len(named):.1%}", remark))
         if self.threshold and self.strangers:
             taken, count = sum(outcome.reported for outcome in self.strangers), len(self.strangers)
             rows.append(("Unknown taken for known", f"{taken / count:.1%}", f"{taken} of {count} reach {at}"))

@@ -130,4 +130,4 @@ class _Examiner:
         if outcome.right:
             return outcome
         expected = self.of_label[truth.label][0] if truth and truth.known else None
-        return replace(outcome, expected=expected, matched=answer and self.examples[answer.example])
+        return replace(outcome, expected=expected, matched=self.examples[answer.example] if answer else None)

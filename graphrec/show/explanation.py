@@ -116,14 +116,16 @@ def _photo(trace: "Trace", verdicts: list[Verdict]) -> Image.Image:
 def _votes(sheet: Image.Image, leaders: list[Verdict], left: int, top: int) -> None:
     pen, start = ImageDraw.Draw(sheet), left + BAR + 4
     room, most = WIDTH - MARGIN - start, max(leaders[0].candidate.votes, 1e-12)
+    # A read-out that ignores position puts every candidate in the middle.
+    placed = np.ptp([leader.center for leader in leaders], axis=0).max() > 16
     _heading(pen, left, top, "Candidates and their votes")
     for number, leader in enumerate(leaders):
         y, votes = top + number * BAR, leader.candidate.votes
         sheet.paste(tile(leader.example.cutout, BAR - 3), (left, y))
         write(pen, (start, y + 9), leader.example.label, 14, INK, room - 130)
-        write(
-            pen, (start + room, y + 9), "at ({:.0f}, {:.0f})".format(*leader.center), 12, FAINT, anchor="rm"
-        )
+        if placed:
+            place = "at ({:.0f}, {:.0f})".format(*leader.center)
+            write(pen, (start + room, y + 9), place, 12, FAINT, anchor="rm")
         end = start + max(1, (room - 70) * votes / most)
         pen.rectangle((start, y + 21, end, y + 32), ACCENT)
         write(pen, (end + 6, y + 27), votes_text(votes), 12, INK)

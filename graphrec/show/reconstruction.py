@@ -13,7 +13,7 @@ from ..api.gabor import GaborBank
 from ..tables import Array
 
 BANK = GaborBank(reach=3)
-STEPS = 20
+STEPS = 30
 
 
 @cache

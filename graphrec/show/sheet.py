@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from ..detection import Label
 from ..errors import InputError
 from ..examples import Cutout, Example
+from ..inputs.files import natural
 from .canvas import FAINT, INK, PANEL, PAPER, as_pil, fitted
 from .text import write
 
@@ -48,7 +49,7 @@ def contact_sheet(recognizer: "Recognizer", labels: Iterable[Label] | None = Non
     Pictures shrink as their number grows, so that the sheet stays small enough to open.
     """
     model = recognizer.model_
-    examples = [model.examples[index] for index in np.argsort(model.label_of, kind="stable")]
+    examples = sorted(model.examples, key=lambda example: natural(str(example.label)))
     if labels is not None:
         wanted = {labels} if isinstance(labels, str | int | float) else set(labels)
         for label in wanted.difference(model.labels):
