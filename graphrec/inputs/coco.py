@@ -17,14 +17,15 @@ from .outlines import Outline, unpack_runs
 
 def read_coco(path: Path) -> Listing:
     """One entry for each annotation, and one without a label for each photo that has none."""
+    text = read_text(path)
     try:
-        document = json.loads(read_text(path))
+        document = json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(
             f"line {error.lineno}, column {error.colno}: this is not JSON ({error.msg})"
         ) from None
-    except RecursionError:
-        raise InputError("it is nested too deeply to be COCO") from None
+    except (RecursionError, ValueError):
+        raise InputError("this is not COCO: it is nested too deeply, or holds an endless number") from None
     photos, kinds = _by_id(document, "images", "file_name"), _by_id(document, "categories", "name")
     find = Finder(_image_folders(path), [str(photo["file_name"]) for photo in photos.values()])
 

@@ -85,7 +85,7 @@ def _read_file(path: Path) -> Listing:
 
 def _add_masks(listing: Listing, folder: Path) -> bool:
     images = [Path(image) for image in dict.fromkeys(entry.image for entry in listing.entries)]
-    taken = {os.path.realpath(image) for image in images}
+    taken = {os.path.realpath(image) for image in images if os.path.lexists(image)}
     masks = [mask for mask in files_under(folder) if os.path.realpath(folder / mask) not in taken]
     found = pairing.match(images, masks)
     for entry in listing.entries:

@@ -1,0 +1,62 @@
+"""Seeded mutations of model files: 10,000 and more with GRAPHREC_THOROUGH=1."""
+
+import json
+import warnings
+
+import numpy as np
+from faults.children import assert_no_faults, outcomes
+from faults.mutations import mutated_bytes, mutated_tree
+from saved_models.regenerate import queries
+from xxhash import xxh3_128_digest
+
+import graphrec
+from graphrec import storage
+from graphrec.errors import GraphrecError
+
+
+def use(path):
+    """Open a model, ask it and change it. Each step may refuse; the first must do so by name."""
+    warnings.simplefilter("ignore")
+    try:
+        recognizer = graphrec.load(path, workers=1)
+    except GraphrecError as error:
+        assert str(path) in str(error)
+        raise
+    image = queries()[0]
+    for found in (*recognizer.rank(image, n=3), *recognizer.detect(image)):
+        json.dumps(found.to_dict(), allow_nan=False)
+    recognizer.partial_fit([image], ["new"], categories={"kind": ["packet"]})
+    recognizer.forget("gear").predict([image])
+
+
+def test_states_with_a_valid_checksum(recognizer, rounds, tmp_path):
+    recognizer.save(path := tmp_path / "model.grec")
+    state = storage.read(path)
+
+    def mutant(seed):
+        return mutated_tree(np.random.default_rng(seed), state)
+
+    def trial(seed):
+        storage.write(path, mutant(seed)[0])
+        use(path)
+
+    assert_no_faults(outcomes(trial, range(rounds(60, 2500))), lambda seed: mutant(seed)[1])
+
+
+def test_bytes_with_and_without_a_valid_checksum(recognizer, rounds, tmp_path):
+    recognizer.save(path := tmp_path / "model.grec")
+    content, checksum = path.read_bytes()[:-16], path.read_bytes()[-16:]
+    start = storage.PREFIX.size + storage.PREFIX.unpack_from(content)[2]
+
+    def trial(seed):
+        rng = np.random.default_rng(seed)
+        if seed % 2:
+            changed = mutated_bytes(rng, content[:start]) + content[start:]
+        else:  # of the same length, so that the arrays are reached
+            changed = (
+                content[:start] + (mutated_bytes(rng, content[start:]) + content)[: len(content) - start]
+            )
+        path.write_bytes(changed + (xxh3_128_digest(changed) if seed % 3 else checksum))
+        use(path)
+
+    assert_no_faults(outcomes(trial, range(rounds(30, 500))))
