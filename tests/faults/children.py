@@ -56,6 +56,7 @@ def outcomes(trial, seeds):
 
 def assert_no_faults(results, describe=str):
     """Both outcomes must occur, or the mutations test nothing. Each distinct fault is shown once."""
-    faults = {text: seed for seed, text in results.items() if text not in ("accepted", "refused")}
-    assert not faults, "\n".join(f"seed {seed}: {describe(seed)}\n{text}" for text, seed in faults.items())
+    bad = {seed: text for seed, text in results.items() if text not in ("accepted", "refused")}
+    faults = {text.rstrip().rpartition("\n")[0] or seed: seed for seed, text in bad.items()}
+    assert not faults, "\n".join(f"seed {seed}: {describe(seed)}\n{bad[seed]}" for seed in faults.values())
     assert set(results.values()) == {"accepted", "refused"}
