@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stddef cimport ptrdiff_t
+from libc.stdlib cimport free, malloc
 
 from graphrec_ext.simd cimport current_level
 
@@ -17,10 +19,11 @@ cdef extern from "gabor.h" nogil:
         const float *down
         const float *across
         const float *dc
-    ctypedef void (*gr_jets_t)(const float *, ptrdiff_t, ptrdiff_t, ptrdiff_t, const ptrdiff_t *, ptrdiff_t,
+    ctypedef void (*gr_jets_t)(const float *, ptrdiff_t, const ptrdiff_t *, const ptrdiff_t *, ptrdiff_t,
                                const gr_fan *, float *, float *, ptrdiff_t) noexcept nogil
     gr_jets_t gr_jets(int level)
 
+cdef Py_ssize_t LINE = GR_FAN_LANES * sizeof(float)
 cdef double PRODUCTS_PER_BREAK = 1e9  # between two looks for Ctrl-C
 
 
@@ -50,43 +53,104 @@ cdef class Fans:
         self.across = aligned(np.size(across))
         np.asarray(self.across)[:] = np.ravel(across)
 
-    def responses(self, image, const Py_ssize_t[::1] xs not None, const Py_ssize_t[::1] ys not None):
+    def grid(self, image, Py_ssize_t left, Py_ssize_t top, Py_ssize_t step):
+        """complex64 (rows, columns, 8 * fans): the responses at `image[top::step, left::step]`."""
+        if min(left, top) < 0 or step < 1:
+            raise ValueError("the grid starts outside the image or does not advance")
+        cdef Py_ssize_t rows = len(range(top, image.shape[0], step)), columns = len(range(left, image.shape[1], step))
+        result = np.empty((rows, columns, 8 * self.radii.shape[0]), np.complex64)
+        cdef _Pass work = _Pass(self, image, result)
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(columns):
+                work.xs[i] = left + i * step
+            for i in range(rows if columns else 0):
+                work.row(top + i * step, columns)
+        return result
+
+    def at(self, image, const Py_ssize_t[::1] xs not None, const Py_ssize_t[::1] ys not None):
         """complex64 (points, 8 * fans). Neighbours in a row share work if they come in ascending order."""
-        if image.ndim != 2 or not image.size or xs.shape[0] != ys.shape[0]:
-            raise ValueError("need an image with pixels, and as many xs as ys")
-        if image.shape[1] < GR_JETS_MIN_WIDTH:
-            image = np.pad(image, ((0, 0), (0, GR_JETS_MIN_WIDTH - image.shape[1])), "edge")
-        cdef const float[:, ::1] pixels = np.require(image, np.float32, "CA")
-        cdef Py_ssize_t count = xs.shape[0], height = pixels.shape[0], width = pixels.shape[1]
-        result = np.empty((count, self.radii.shape[0] * GR_FAN_LANES), np.float32)
-        cdef float[:, ::1] out = result
-        cdef float[::1] line = aligned((width + 4 * self.margin) * GR_FAN_LANES)
-        cdef Py_ssize_t[::1] run = np.empty(min(count, width) + 1, np.intp)
-        cdef Py_ssize_t first = 0, length, x, y, f, tap
-        cdef double products = 0
-        cdef gr_fan fan
-        cdef gr_jets_t kernel = gr_jets(current_level())
+        cdef Py_ssize_t count = xs.shape[0], first = 0, length, x
+        if ys.shape[0] != count:
+            raise ValueError("need as many xs as ys")
+        result = np.empty((count, 8 * self.radii.shape[0]), np.complex64)
+        cdef _Pass work = _Pass(self, image, result)
         with nogil:
             while first < count:
                 length = 0
-                while first + length < count and length < run.shape[0] and ys[first + length] == ys[first]:
-                    x = min(max(xs[first + length], -self.margin), width - 1 + self.margin)
-                    if length and not 0 <= x - run[length - 1] <= self.margin + GR_JETS_MIN_WIDTH:
+                while first + length < count and length < work.width and ys[first + length] == ys[first]:
+                    x = min(max(xs[first + length], -self.margin), work.width - 1 + self.margin)
+                    if length and not 0 <= x - work.xs[length - 1] <= self.margin + GR_JETS_MIN_WIDTH:
                         break
-                    run[length] = x
+                    work.xs[length] = x
                     length += 1
-                y = min(max(ys[first], -self.margin), height + self.margin)
-                tap = 0
-                for f in range(self.radii.shape[0]):
-                    fan.radius, fan.dc = self.radii[f], &self.dc[f, 0]
-                    fan.down, fan.across = &self.down[tap, 0], &self.across[2 * tap * GR_FAN_LANES]
-                    kernel(&pixels[0, 0], height, width, y, <const ptrdiff_t *> &run[0], length, &fan,
-                           &line[2 * self.margin * GR_FAN_LANES], &out[first, f * GR_FAN_LANES], out.shape[1])
-                    tap += fan.radius + 1
+                work.row(min(max(ys[first], -self.margin), work.height + self.margin), length)
                 first += length
-                products += <double> tap * GR_FAN_PLANES * (run[length - 1] - run[0] + 2 * self.margin)
-                if products > PRODUCTS_PER_BREAK:
-                    products = 0
-                    with gil:
-                        PyErr_CheckSignals()
-        return result.view(np.complex64)
+        return result
+
+
+cdef class _Pass:
+    """One call's image, scratch space and place in the result."""
+
+    cdef Fans fans
+    cdef const float[:, ::1] pixels
+    cdef Py_ssize_t height, width
+    cdef void *room
+    cdef ptrdiff_t *xs
+    cdef ptrdiff_t *rows
+    cdef float *line
+    cdef float *out
+    cdef double products
+
+    def __init__(self, Fans fans, image, result):
+        if image.ndim != 2 or not image.size:
+            raise ValueError("need a grey image with pixels")
+        if image.shape[1] < GR_JETS_MIN_WIDTH:
+            image = np.pad(image, ((0, 0), (0, GR_JETS_MIN_WIDTH - image.shape[1])), "edge")
+        self.fans, self.pixels = fans, np.asarray(image, np.float32, "C")
+        self.height, self.width = self.pixels.shape[0], self.pixels.shape[1]
+        cdef Py_ssize_t indices = self.width + 2 * fans.margin + 1
+        self.room = malloc(indices * sizeof(ptrdiff_t) + (self.width + 4 * fans.margin + 1) * LINE)
+        if not self.room:
+            raise MemoryError
+        self.xs = <ptrdiff_t *> self.room
+        self.rows = self.xs + self.width + fans.margin
+        self.line = <float *> ((<size_t> (self.xs + indices) // LINE + 1 + 2 * fans.margin) * LINE)
+        cdef Py_buffer buffer  # the caller keeps `result` alive
+        PyObject_GetBuffer(result, &buffer, PyBUF_WRITABLE)
+        self.out = <float *> buffer.buf
+        PyBuffer_Release(&buffer)
+
+    def __dealloc__(self):
+        free(self.room)
+
+    cdef int row(self, Py_ssize_t y, Py_ssize_t count) except -1 nogil:
+        """The next `count` jets: those at the first `xs` of row y."""
+        cdef Py_ssize_t f, tap = 0, stride = self.fans.radii.shape[0] * GR_FAN_LANES
+        cdef gr_fan fan
+        for f in range(-self.fans.margin, self.fans.margin + 1):
+            self.rows[f] = min(max(y + f, 0), self.height - 1) * self.width
+        for f in range(self.fans.radii.shape[0]):
+            fan = gr_fan(self.fans.radii[f], &self.fans.down[tap, 0], &self.fans.across[2 * tap * GR_FAN_LANES],
+                         &self.fans.dc[f, 0])
+            gr_jets(current_level())(&self.pixels[0, 0], self.width, self.rows, self.xs, count, &fan, self.line,
+                                     self.out + f * GR_FAN_LANES, stride)
+            tap += fan.radius + 1
+        self.out += count * stride
+        self.products += <double> tap * GR_FAN_PLANES * (self.xs[count - 1] - self.xs[0] + 2 * self.fans.margin)
+        if self.products > PRODUCTS_PER_BREAK:
+            self.products = 0
+            with gil:
+                PyErr_CheckSignals()
+        return 0
+
+
+def within(const float[:, ::1] image not None, float low, float high):
+    """Whether every value lies in a range."""
+    cdef const float *values = &image[0, 0]
+    cdef Py_ssize_t i
+    cdef int inside = 1
+    with nogil:
+        for i in range(image.shape[0] * image.shape[1]):
+            inside &= (values[i] >= low) & (values[i] <= high)
+    return bool(inside)

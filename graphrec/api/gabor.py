@@ -8,6 +8,7 @@ Filtering is convolution, with y downward. Beyond its border the image repeats i
 """
 
 import math
+import operator
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral, Real
@@ -15,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from graphrec_ext.gabor import Fans
+from graphrec_ext.gabor import Fans, within
 
 from ..errors import InputError, SettingError
 from ..inputs.images import read_image
@@ -78,13 +79,17 @@ class GaborBank:
     def grid(self, grey: Array, step: int = 10, offset: int | tuple[int, int] = 4) -> Array:
         """complex64 (rows, columns, filters): the jets at `grey[offset::step, offset::step]`.
         The offset may be a pair (x, y)."""
-        check_positive(Integral, step=step)
-        pair: Any = offset if isinstance(offset, tuple | list) else (offset, offset)
-        if len(pair) != 2 or not all(isinstance(start, int | np.integer) and start >= 0 for start in pair):
-            raise SettingError(f"offset must be a whole number from 0, or a pair of them, not {offset!r}")
-        xs, ys = np.arange(pair[0], grey.shape[1], step), np.arange(pair[1], grey.shape[0], step)
-        flat = self._responses(grey, xs[None].repeat(len(ys), axis=0).ravel(), ys.repeat(len(xs)))
-        return flat.reshape(len(ys), len(xs), len(self))
+        pair = offset if isinstance(offset, (tuple, list)) else (offset, offset)
+        try:
+            left, top = map(operator.index, pair)
+            if not (0 <= left < 2**31 and 0 <= top < 2**31 and 0 < operator.index(step) < 2**31):
+                raise ValueError
+        except (TypeError, ValueError):
+            raise SettingError(
+                f"need a whole step from 1 and a whole offset from 0, not {step!r} and {offset!r}"
+            ) from None
+        fans, columns = _fans(self)
+        return np.ascontiguousarray(fans.grid(grey, left, top, step)[..., columns])
 
     def at(self, grey: Array, points: Any) -> Array:
         """complex64 (N, filters): the jets at N points (x, y), inside the image or not.
@@ -107,13 +112,9 @@ class GaborBank:
         xs, ys = xy.T.astype(np.intp)
         order = np.lexsort((xs, ys))
         result = np.empty((len(xy), len(self)), np.complex64)
-        result[order] = self._responses(grey, xs[order], ys[order])
-        return result
-
-    def _responses(self, grey: Array, xs: Array, ys: Array) -> Array:
         fans, columns = _fans(self)
-        responses = fans.responses(grey, xs, ys)
-        return responses if columns is None else responses.take(columns, axis=1)
+        result[order] = fans.at(grey, xs[order], ys[order])[:, columns]
+        return result
 
 
 def _read_points(points: Any) -> Array:
@@ -127,8 +128,8 @@ def _read_points(points: Any) -> Array:
 
 
 @lru_cache(maxsize=32)
-def _fans(bank: GaborBank) -> tuple[Fans, Array | None]:
-    """The kernel's tables, and which of its outputs is each filter (None when they are in order)."""
+def _fans(bank: GaborBank) -> tuple[Fans, Array | slice]:
+    """The kernel's tables, and which of its outputs is each filter."""
     count, half = bank.directions, bank.directions // 2
     # A fan takes three mirrored pairs. The vertical wave, its own mirror image, has the single place.
     paired = [*range(1, (count + 1) // 2)]
@@ -143,7 +144,7 @@ def _fans(bank: GaborBank) -> tuple[Fans, Array | None]:
     down, across, dc = zip(*tables, strict=True)
     fans = Fans([len(taps) - 1 for taps in down], np.concatenate(down), np.concatenate(across), np.stack(dc))
     columns = np.unique(layout, return_index=True)[1] + layout.size * np.arange(bank.scales)[:, None]
-    return fans, None if count == 8 else columns.ravel()
+    return fans, slice(None) if count == 8 else columns.ravel()
 
 
 def _fan(vectors: Array, deviation: float, reach: float) -> tuple[Array, Array, Array]:
@@ -172,12 +173,12 @@ def unit_amplitudes(jets: Array, floor: float = ENERGY_FLOOR) -> tuple[Array, Ar
 
 def _read_grey(image: Any) -> Array:
     """float32 luma. Floats in their usual range skip `read_image`, which would round them to 8 bits."""
-    if isinstance(image, np.ndarray) and image.dtype.kind == "f" and image.ndim > 1 and image.size:
-        usual = image.shape[2:] in ((), (1,), (3,)) and image.min() >= -0.5 and image.max() <= 1.5
-        pixels = image if usual else read_image(image).pixels / np.float32(255)
-    else:
+    is_float = isinstance(image, np.ndarray) and image.dtype.kind == "f" and image.size and image.ndim > 1
+    pixels: Any = (
+        np.asarray(image, np.float32, "C") if is_float and image.shape[2:] in ((), (1,), (3,)) else None
+    )
+    if pixels is None or not within(pixels.reshape(len(pixels), -1), -0.5, 1.5):
         pixels = read_image(image).pixels / np.float32(255)
-    pixels = np.asarray(pixels, np.float32)
     return (
         pixels @ np.array(LUMA, np.float32) if pixels.shape[2:] == (3,) else pixels.reshape(pixels.shape[:2])
     )

@@ -54,12 +54,11 @@ GR_INLINE void transpose(vf rows[VW]) {
     }
 }
 
-GR_INLINE void pass_down(const float *column, ptrdiff_t height, ptrdiff_t width, ptrdiff_t y, const gr_fan *fan, float *line) {
+GR_INLINE void pass_down(const float *column, const ptrdiff_t *rows, const gr_fan *fan, float *line) {
     vf sums[BLOCKS][GR_FAN_PLANES] = {0};
-    for (int tap = 0; tap <= fan->radius; tap++) {
-        const float *above = column + clamp(y - tap, 0, height - 1) * width;
-        const float *below = column + clamp(y + tap, 0, height - 1) * width;
-        const float *weights = fan->down + tap * GR_FAN_PLANES;
+    const float *weights = fan->down;
+    for (ptrdiff_t tap = 0; tap <= fan->radius; tap++, weights += GR_FAN_PLANES) {
+        const float *above = column + rows[-tap], *below = column + rows[tap];
         for (int b = 0; b < BLOCKS; b++) {
             vf first = vf_load(above + b * VW), second = vf_load(below + b * VW);
             vf even = first + second, odd = first - second;
@@ -70,12 +69,12 @@ GR_INLINE void pass_down(const float *column, ptrdiff_t height, ptrdiff_t width,
     for (int b = 0; b < BLOCKS; b++)
 #pragma GCC unroll 4
         for (int part = 0; part < PARTS; part++) {
-            vf rows[VW];
+            vf lanes[VW];
 #pragma GCC unroll 16
-            for (int i = 0; i < VW; i++) rows[i] = sums[b][PLANE[part * VW + i]];
-            transpose(rows);
+            for (int i = 0; i < VW; i++) lanes[i] = sums[b][PLANE[part * VW + i]];
+            transpose(lanes);
 #pragma GCC unroll 16
-            for (int i = 0; i < VW; i++) vf_store(line + (b * VW + i) * GR_FAN_LANES + part * VW, rows[i]);
+            for (int i = 0; i < VW; i++) vf_store(line + (b * VW + i) * GR_FAN_LANES + part * VW, lanes[i]);
         }
 }
 
@@ -105,13 +104,13 @@ GR_INLINE void pass_across(const float *line, const ptrdiff_t *xs, int nodes, co
     }
 }
 
-void GR_KERNEL(gr_jets)(const float *image, ptrdiff_t height, ptrdiff_t width, ptrdiff_t y, const ptrdiff_t *xs,
+void GR_KERNEL(gr_jets)(const float *image, ptrdiff_t width, const ptrdiff_t *rows, const ptrdiff_t *xs,
                         ptrdiff_t count, const gr_fan *fan, float *line, float *out, ptrdiff_t stride) {
     const size_t bytes = GR_FAN_LANES * sizeof(float);
     ptrdiff_t low = xs[0] - fan->radius, high = xs[count - 1] + fan->radius;
     for (ptrdiff_t x = clamp(low, 0, width - 1); x <= clamp(high, 0, width - 1); x += BLOCKS * VW) {
         ptrdiff_t start = clamp(x, 0, width - BLOCKS * VW);
-        pass_down(image + start, height, width, y, fan, line + start * GR_FAN_LANES);
+        pass_down(image + start, rows, fan, line + start * GR_FAN_LANES);
     }
     for (ptrdiff_t x = low; x < 0; x++) memcpy(line + x * GR_FAN_LANES, line, bytes);
     for (ptrdiff_t x = width; x <= high; x++) memcpy(line + x * GR_FAN_LANES, line + (width - 1) * GR_FAN_LANES, bytes);

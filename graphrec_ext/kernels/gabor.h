@@ -13,7 +13,8 @@ typedef struct {
     const float *dc;     /* [GR_FAN_LANES]: how much of the blurred image each lane loses */
 } gr_fan;
 
-/* One fan's responses at (xs[i], y), to out[i * stride]. The xs ascend and lie within `margin` of the
+/* One fan's responses at the columns `xs` of a row, to out[i * stride]. `rows[tap]`, for taps of either
+ * sign, is where the row that far below begins in the image. The xs ascend and lie within `margin` of the
  * image. `line` is scratch for columns -2 * margin to width + 2 * margin, with margin >= radius. */
-GR_DECLARE(void, gr_jets, (const float *image, ptrdiff_t height, ptrdiff_t width, ptrdiff_t y, const ptrdiff_t *xs,
+GR_DECLARE(void, gr_jets, (const float *image, ptrdiff_t width, const ptrdiff_t *rows, const ptrdiff_t *xs,
                            ptrdiff_t count, const gr_fan *fan, float *line, float *out, ptrdiff_t stride))
