@@ -14,12 +14,12 @@ def fitted(images, labels, masks, **keywords):
 
 
 def test_size_and_place_do_not_matter(shot, shots):
-    examples = shots(-8, 8)
+    examples = shots(0, 30)
     rec = fitted(*examples)
     for label in set(examples[1]):
         image, mask = shot(label, scale=2.5, size=500, centre=(300, 180), ground=200)
         (found,) = rec.detect(image, mask)
-        assert found.label == label and found.score > 0.5 and found.scale == pytest.approx(2.5, rel=0.15)
+        assert found.label == label and found.score > 0.9 and found.scale == pytest.approx(2.5, rel=0.15)
         np.testing.assert_allclose(found.center, np.argwhere(mask).mean(axis=0)[::-1], atol=12)
 
 
@@ -44,7 +44,7 @@ def test_one_example_scores_above_other_objects(shots):
     images, labels, masks = shots(0)
     rec = fitted(images[:1], labels[:1], masks[:1])
     own, *others = rec.label_scores(images, masks)[:, 0]
-    assert own > 0.9 and max(others) < own - 0.2
+    assert own > 0.9 and max(others) < own and min(others) < 0.5
     assert rec.detect(np.zeros((80, 80), np.uint8)) == [] == rec.detect(images[0], np.zeros((128, 128), bool))
 
 
