@@ -68,11 +68,24 @@ def is_two_tone(path: Path) -> bool:
     return bool(np.mean((level <= low + margin) | (level >= high - margin)) > 0.95)
 
 
+def is_photo(path: Path) -> bool:
+    """Whether it is opaque and has many colours, as no mask does."""
+    try:
+        picture = read_image(path, lambda size: max(size) / 256)
+    except InputError:
+        return False
+    if picture.alpha is not None or picture.pixels.shape[2] == 1:
+        return False
+    step = max(picture.pixels.shape) // 256 + 1
+    colours = np.sort(np.bincount((picture.pixels[::step, ::step] // 16 @ [256, 16, 1]).ravel()))
+    return bool(colours[-16:].sum() < 0.9 * colours.sum())
+
+
 def split(root: Path, files: Sequence[Path]) -> tuple[list[Path], dict[Path, Path], list[Path]]:
     """Sort the files under a root into images, the mask of each, and masks without an image.
 
-    A name alone does not make a mask, since `face_mask.jpg` may be a product: the file must also
-    have an image to go with, or look like a mask. All paths are relative to the root.
+    A name alone does not make a mask, since `face_mask.jpg` may be a product: the file must have an
+    image to go with and be no photo, or else look just like a mask. Paths are relative to the root.
     """
     index, masks, strays, pairs = _index(files, endings=False), set(), [], []
     for file in files:
@@ -81,7 +94,7 @@ def split(root: Path, files: Sequence[Path]) -> tuple[list[Path], dict[Path, Pat
         if not owners and file.suffix.lower() not in (".jpg", ".jpeg"):
             owners = [other for other in index[own] if other.suffix.lower() in (".jpg", ".jpeg")]
             owners = owners if owners and is_two_tone(root / file) else []
-        if owners:
+        if owners and not is_photo(root / file):
             masks.add(file)
             pairs += [(owner, file) for owner in owners]
         elif elsewhere and is_two_tone(root / file):

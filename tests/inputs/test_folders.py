@@ -78,6 +78,8 @@ def test_masks_are_paired_and_never_learned(tree, image, mask):
 def test_photos_of_masks_and_copies_in_another_format_are_examples(tree):
     found = read_examples(tree(["hats/1.jpg", "hats/1.png", "masks/1.jpg"]))
     assert (found.labels, found.masks) == (["hats", "hats", "masks"], None)
+    found = read_examples(tree(["shop/face/1.jpg", "shop/face_mask/1.jpg"]) / "shop")
+    assert (found.labels, found.masks) == (["face", "face_mask"], None)
 
 
 @pytest.mark.parametrize("folder", ["set/cut", "elsewhere"])
