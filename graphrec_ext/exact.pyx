@@ -14,7 +14,9 @@ cdef extern from "exact.h" nogil:
         const float *boxes
         ptrdiff_t count
         int coordinates, boxed
-    ctypedef ptrdiff_t (*gr_shortlist_t)(const gr_tree *, const float *, float, float, int32_t *, float *) noexcept nogil
+    ctypedef ptrdiff_t (*gr_shortlist_t)(
+        const gr_tree *, const float *, float, float, int32_t *, float *, int64_t *
+    ) noexcept nogil
     gr_shortlist_t gr_shortlist(int level)
 
 FAN = GR_FAN
@@ -38,9 +40,10 @@ def shortlist(
 ):
     """Fill `places` and `squares` with one row for each query, and `lengths` with the rows' lengths.
 
-    Stops when a row might not fit, and returns the number of queries answered.
+    Stops when a row might not fit. Returns the number of queries answered, and of coordinates compared.
     """
     cdef Py_ssize_t count = tails.shape[0], size = groups(count), nodes = 1, used = 0, done = 0
+    cdef int64_t products = 0
     cdef gr_tree tree
     while size > GR_FAN:
         size = groups(size)
@@ -58,8 +61,8 @@ def shortlist(
     with nogil:
         while done < queries.shape[0] and used + count <= places.shape[0]:
             lengths[done] = gr_shortlist(current_level())(
-                &tree, &queries[done, 0], query_tails[done], band, &places[used], &squares[used]
+                &tree, &queries[done, 0], query_tails[done], band, &places[used], &squares[used], &products
             )
             used += lengths[done]
             done += 1
-    return done
+    return done, products

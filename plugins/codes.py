@@ -7,8 +7,6 @@ length of the rest, which bounds the distance on both sides. Where the bounds le
 eqs. 4 to 6 decide between them in float64. Nothing is approximate.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from graphrec.api import Array, Features, Matches, Similarity, Work
@@ -38,30 +36,19 @@ class Signals:
     def __init__(self, features: Features, similarity: Similarity) -> None:
         self.features, self.by_node = features, similarity == "node-cosine"
         self.width = features.members.shape[1] * features.descriptors.shape[1]
+        self.valid = features.valid
+        if self.by_node:  # a node of no length has no cosine
+            self.valid = self.valid & features.descriptors.any(axis=1)[features.members]
 
     def __len__(self) -> int:
         return len(self.features)
 
-    def nodes(self, rows: Array | slice, dtype: type) -> Array:
-        """(rows, members, width of a node)."""
-        nodes = self.features.descriptors.take(self.features.members[rows], axis=0).astype(dtype, copy=False)
-        nodes[~self.features.valid[rows]] = 0
-        return unit_rows(nodes) if self.by_node else nodes
-
     def take(self, rows: Array | slice, dtype: type = np.float32) -> Array:
         """(rows, width)."""
-        return unit_rows(self.nodes(rows, dtype).reshape(-1, self.width))
-
-    def compare(self, rows: Array, other: "Signals", other_rows: Array, dtype: type) -> Array:
-        """The similarity of pairs: eq. 2, or the mean cosine of the nodes that are valid in both."""
-        ours, theirs = self.nodes(rows, dtype), other.nodes(other_rows, dtype)
-        if self.by_node:
-            divisor = (self.features.valid[rows] & other.features.valid[other_rows]).sum(axis=1)
-        else:
-            divisor = np.sqrt(np.einsum("fvd,fvd->f", ours, ours)) * np.sqrt(
-                np.einsum("fvd,fvd->f", theirs, theirs)
-            )
-        return np.einsum("fvd,fvd->f", ours, theirs) / np.where(divisor > 0, divisor, 1)
+        nodes: Array = self.features.descriptors.take(self.features.members[rows], axis=0)
+        nodes = nodes.astype(dtype, copy=False)
+        nodes[~self.valid[rows]] = 0
+        return unit_rows((unit_rows(nodes) if self.by_node else nodes).reshape(-1, self.width))
 
 
 class Codes:
@@ -91,7 +78,7 @@ class Codes:
     def _find_axes(self, sample: Array) -> None:
         """A map from centred unit features to rotated codes, and how many of its coordinates to keep."""
         count, width = self.neurons.shape
-        basis = np.linalg.qr(self.neurons, mode="r") if count > width else self.neurons
+        self.basis = basis = np.linalg.qr(self.neurons).R if count > width else self.neurons
         mean = sample.mean(axis=0)
         codes = (sample - mean) @ basis.T
         variances, axes = np.linalg.eigh(codes.T @ codes)
@@ -110,32 +97,26 @@ class Codes:
         return Matches.join([self._recall(novel, rows) for rows in runs(len(novel), novel.width)])
 
     def _recall(self, novel: Signals, run: slice) -> Matches:
-        heads, tails = self._encode(novel.take(run))
+        units, valid = novel.take(run, np.float64), novel.valid[run]
+        heads, tails = self._encode(units.astype(np.float32))
         near = self.index.nearest(heads, BAND + self.slack, tails)
-        rows, best = run.start + np.arange(len(near)), near.entries[near.starts[:-1]]
-        open_rows = np.flatnonzero(np.diff(near.starts) > 1)
-        if len(open_rows):
-            of = near.features()
-            undecided = np.diff(near.starts)[of] > 1
-            best[open_rows] = self._decide(novel, rows[of[undecided]], near.entries[undecided])
-        similarities = novel.compare(rows, self.learned, self.origins[best], np.float32)
-        return Matches.of_rows(best[:, None], similarities[:, None])
-
-    def _decide(self, novel: Signals, rows: Array, entries: Array) -> Array:
-        """Of pairs (row, entry) that are sorted by row, each row's best entry."""
-        distances, similarities = map(np.concatenate, zip(*self._measure(novel, rows, entries), strict=True))
-        _, starts, group = np.unique(rows, return_index=True, return_inverse=True)
+        rows, starts = near.features(), near.starts[:-1]
+        rivalled = (near.starts[1:] - starts > 1)[rows]
+        distances, similarities = np.zeros((2, len(rows)))
+        for pairs in runs(len(rows), novel.width + len(self.basis)):
+            origins = self.origins[near.entries[pairs]]
+            ours, theirs = units[rows[pairs]], self.learned.take(origins, np.float64)
+            similarities[pairs] = np.einsum("fd,fd->f", ours, theirs)  # eq. 2
+            if novel.by_node:
+                similarities[pairs] *= _to_node_cosine(valid[rows[pairs]], self.learned.valid[origins])
+            gaps = (ours - theirs)[rivalled[pairs]] @ self.basis.T  # eq. 3
+            distances[pairs][rivalled[pairs]] = np.sqrt(np.einsum("fn,fn->f", gaps, gaps))
         least = np.minimum.reduceat(distances, starts)  # eq. 5
-        candidates = distances <= least[group] + BAND  # eq. 4
-        return entries[np.lexsort((entries, -similarities, ~candidates, rows))[starts]]  # eq. 6
+        candidates = distances <= least[rows] + BAND  # eq. 4
+        best = np.lexsort((near.entries, -similarities, ~candidates, rows))[starts]  # eq. 6
+        return Matches.of_rows(near.entries[best, None], similarities[best, None])
 
-    def _measure(self, novel: Signals, rows: Array, entries: Array) -> Iterator[tuple[Array, Array]]:
-        for run in runs(len(rows), novel.width + len(self.neurons)):
-            ours, theirs = rows[run], self.origins[entries[run]]
-            gaps = (
-                novel.take(ours, np.float64) - self.learned.take(theirs, np.float64)
-            ) @ self.neurons.T  # eq. 3
-            yield (
-                np.sqrt(np.einsum("fn,fn->f", gaps, gaps)),
-                novel.compare(ours, self.learned, theirs, np.float64),
-            )
+
+def _to_node_cosine(ours: Array, theirs: Array) -> Array:
+    """For pairs of validity flags, the factor from the cosine of two signals to their mean node cosine."""
+    return np.sqrt(ours.sum(axis=1) * theirs.sum(axis=1)) / np.maximum((ours & theirs).sum(axis=1), 1)

@@ -43,7 +43,7 @@ class JetGrid(Calculator, ABC):
         return amplitudes, valid
 
     def table(self, descriptors: Array, valid: Array, members: Array) -> Features:
-        """Features from rows of node numbers, counted row by row. Nodes that none of them uses are left out."""
+        """Features from rows of node numbers, counted row by row. Unused nodes are left out."""
         used = np.zeros(valid.size, bool)
         used[members] = True
         rows, columns = np.nonzero(used.reshape(valid.shape))

@@ -24,7 +24,7 @@ ROUNDS = 8
 
 @dataclass
 class Landmarks(DenseMemory):
-    """Keeps every feature at half precision. Each change chooses the landmarks again, as a fresh fit would."""
+    """Keeps every feature at half precision. Each change chooses the landmarks again."""
 
     similarities: ClassVar[tuple[Similarity, ...]] = ("node-cosine", "cosine")
 

@@ -1,4 +1,4 @@
-"""The Neural Map: a Growing Neural Gas, and recall by population codes (Donatti and Würtz 2009, section 3)."""
+"""The Neural Map: a neural gas, and recall by population codes (Donatti and Würtz 2009, section 3)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -63,7 +63,7 @@ class NeuralMap(GasRules, Memory):
             self._codes = Codes(self.gas.neurons, signals, work)
 
     def _taught(self, signals: Signals, old: int, work: Work) -> Gas:
-        """The gas after the new features, mixed with as many old ones so that it does not drift from those."""
+        """The gas after the new features, mixed with as many old ones against forgetting."""
         rng, new = np.random.default_rng([work.seed, old]), np.arange(old, len(signals))
         gas = self.gas or Gas.between(*signals.take(rng.choice(new, 2, replace=len(new) < 2)))
         rules = GasRules(**{name: value for name, value in self.parameters().items() if name != "epochs"})

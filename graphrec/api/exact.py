@@ -61,7 +61,7 @@ class ExactIndex:
             part = slice(done, done + size)
             rows = lengths[1:][part]
             tree = self.leaves, self.tails, self.boxes
-            done += kernel.shortlist(*tree, padded[part], tails[part], band, rows, places, squares)
+            done += kernel.shortlist(*tree, padded[part], tails[part], band, rows, places, squares)[0]
             used = rows.sum()
             entries.append(self.order[places[:used]])
             distances.append(np.sqrt(squares[:used]))
@@ -105,7 +105,8 @@ def _tree_order(points: Array) -> Array:
 
 def _boxes(leaves: Array) -> Array:
     """The children's boxes of every node, as kernels/exact.h lays them out, from (leaves, FAN, boxed)."""
-    bounds, levels = np.stack([leaves.min(axis=1), leaves.max(axis=1)], axis=2), []
+    bounds = np.stack([leaves.min(axis=1), leaves.max(axis=1)], axis=2)
+    levels: list[Array] = []
     while not levels or len(bounds) > 1:
         nodes = np.pad(bounds, ((0, -len(bounds) % FAN), (0, 0), (0, 0)), "edge").reshape(
             -1, FAN, *bounds.shape[1:]

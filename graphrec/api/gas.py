@@ -78,7 +78,7 @@ class Gas:
     @property
     def alive(self) -> Array:
         """bool (slots,): where there is a neuron."""
-        return (self.ages >= 0).any(axis=1)
+        return self.ages.max(axis=1) >= 0
 
     @property
     def neurons(self) -> Array:

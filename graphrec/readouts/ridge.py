@@ -124,7 +124,7 @@ class Ridge(Readout):
         for label in np.argsort(-output, kind="stable"):
             if (ours := np.flatnonzero(landmark_labels == label)).size:
                 landmark = ours[closest[ours].argmax()]
-                feature, row = origins[landmark], cosines[:, landmark].argmax()
+                feature, row = origins[landmark], int(cosines[:, landmark].argmax())
             elif (ours := np.flatnonzero((allowed & (model.label_of == label))[channel.owners])).size:
                 feature, row = ours[0], 0
             else:

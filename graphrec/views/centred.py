@@ -17,6 +17,7 @@ from ..stages import Framing, Query, Search
 from ..tables import Array, View
 from ..work import Work
 from . import pixels
+from .background import foreground
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -29,6 +30,8 @@ RIM = 0.03
 """The space on each side of a blackened object, as a share of its long side."""
 SURROUNDINGS = 0.2
 """The same for a plain view, as far as the picture reaches."""
+SEARCHED = 160
+"""A plain background is looked for in a copy with at most this long a side."""
 DECODED = 1024
 """A query is decoded with at least this many pixels along its long side."""
 
@@ -38,10 +41,12 @@ class Centred(Framing):
     """One object for each image, upright."""
 
     def keep(self, picture: Picture, mask: Array | None, find_background: bool) -> Cutout:
-        return pixels.owned(_around(pixels.whole(picture, mask), find_background))
+        cutout = pixels.whole(picture, mask)
+        return pixels.owned(_around(_found(cutout) if find_background else cutout))
 
     def learn(self, model: "Model", work: Work) -> None:
         masked = {example.label for example in model.examples if not example.cutout.mask.all()}
+        self._find = bool(masked)
         # A label that has no blackened view could never win against a blackened query.
         self._blacken = len(masked) == len(model.labels)
 
@@ -56,7 +61,8 @@ class Centred(Framing):
         if mask is not None and not mask.any():
             return []
         inside = np.ones(picture.pixels.shape[:2], bool) if mask is None else mask
-        cutout = _around(Cutout(picture.pixels, inside, picture.matrix), mask is None)
+        cutout = Cutout(picture.pixels, inside, picture.matrix)
+        cutout = _around(_found(cutout) if mask is None and self._find else cutout)
         return [
             _blackened(cutout, False) if self._blacken and not cutout.mask.all() else _plain(cutout, False)
         ]
@@ -65,16 +71,35 @@ class Centred(Framing):
         return max(max(size) / DECODED, 1.0)
 
 
-def _around(cutout: Cutout, find_background: bool) -> Cutout:
+def _found(cutout: Cutout) -> Cutout:
+    """The picture with a mask that leaves out its plain background, if it has one."""
+    small = _reduced(cutout, SEARCHED / max(cutout.mask.shape))
+    mask = foreground(small.pixels)
+    if mask is None or not mask.any():
+        return cutout
+    found, zoom = Cutout(small.pixels, mask, small.matrix), max(cutout.mask.shape) / max(mask.shape)
+    left, top, right, bottom = pixels.bounds(mask)
+    size = max(right - left, bottom - top)
+    if zoom == 1 or size >= KEPT:
+        return found
+    reach = 2 * SURROUNDINGS * size + 1  # the object is small here, so look again in a crop round it
+    edges = (round(zoom * edge) for edge in (left - reach, top - reach, right + reach, bottom + reach))
+    closer = _found(pixels.cropped(cutout, *edges))
+    return found if closer.mask.all() else closer
+
+
+def _reduced(cutout: Cutout, factor: float) -> Cutout:
+    height, width = (max(round(length * factor), 1) for length in cutout.mask.shape)
+    return pixels.resized(cutout, width, height) if factor < 1 else cutout
+
+
+def _around(cutout: Cutout) -> Cutout:
     """The object with its surroundings, at working size."""
     left, top, right, bottom = pixels.bounds(cutout.mask)
     size = max(right - left, bottom - top)
     reach = math.ceil(SURROUNDINGS * size)
     cutout = pixels.cropped(cutout, left - reach, top - reach, right + reach, bottom + reach)
-    if size <= KEPT:
-        return cutout
-    height, width = (max(round(length * KEPT / size), 1) for length in cutout.mask.shape)
-    return pixels.resized(cutout, width, height)
+    return _reduced(cutout, KEPT / size)
 
 
 def _plain(cutout: Cutout, is_example: bool) -> View:

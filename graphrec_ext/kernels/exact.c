@@ -22,7 +22,7 @@ typedef struct {
     const float *query;
     float tail, band, upper, bound; /* the least upper bound, and the same widened; both squared */
     ptrdiff_t sizes[DEEPEST], firsts[DEEPEST]; /* for each level from the leaves up: its size and first box */
-    ptrdiff_t found;
+    ptrdiff_t found, products;
     int32_t *places;
     float *squares;
 } Search;
@@ -61,6 +61,7 @@ static void scan(Search *s, ptrdiff_t node, unsigned leaves) {
         for (unsigned bits = leaves; bits; bits &= bits - 1) {
             int child = __builtin_ctz(bits);
             add_chunk(s, chunk, node * GR_FAN + child, sums[child]);
+            s->products += GR_CHUNK * GR_FAN;
             leaves ^= (unsigned)!within(sums[child], s->bound) << child;
         }
     for (; leaves; leaves &= leaves - 1) {
@@ -92,6 +93,7 @@ static void descend(Search *s, int level, ptrdiff_t node) {
             vf gap = vf_min(vf_max(at, vf_load(box + p * VW)), vf_load(box + GR_FAN + p * VW)) - at;
             sums[p] += gap * gap;
         }
+    s->products += boxed * GR_FAN;
     unsigned open = existing(s->sizes[level] - node * GR_FAN);
     while ((open &= within(sums, s->bound))) {
         if (!level && s->found) {
@@ -112,7 +114,7 @@ static void descend(Search *s, int level, ptrdiff_t node) {
 }
 
 ptrdiff_t GR_KERNEL(gr_shortlist)(const gr_tree *tree, const float *query, float tail, float band, int32_t *places,
-                                  float *squares) {
+                                  float *squares, int64_t *products) {
     Search s = {tree, query, tail, band, INFINITY, INFINITY, .places = places, .squares = squares};
     int level = 0;
     s.sizes[0] = (tree->count + GR_FAN - 1) / GR_FAN;
@@ -121,6 +123,7 @@ ptrdiff_t GR_KERNEL(gr_shortlist)(const gr_tree *tree, const float *query, float
         s.firsts[level + 1] = s.firsts[level] + s.sizes[level + 1];
     }
     descend(&s, level, 0);
+    *products += s.products;
     ptrdiff_t kept = 0;
     for (ptrdiff_t i = 0; i < s.found; i++) {
         places[kept] = places[i], squares[kept] = squares[i];

@@ -12,6 +12,8 @@ typedef struct {
 } gr_tree;
 
 /* Write to `places` the points that may lie within `band` of the nearest to the query, and to `squares`
- * their squared distances without the tails. Both have room for every point. Returns how many. */
+ * their squared distances without the tails. Both have room for every point. Returns how many, and adds
+ * to `products` the coordinates that it compared. */
 GR_DECLARE(ptrdiff_t, gr_shortlist,
-           (const gr_tree *tree, const float *query, float tail, float band, int32_t *places, float *squares))
+           (const gr_tree *tree, const float *query, float tail, float band, int32_t *places, float *squares,
+            int64_t *products))

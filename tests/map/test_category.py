@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from graphrec_plugins.landmarks import Landmarks
+from graphrec_plugins.shape_grid import ShapeGrid
 
 import graphrec
 from graphrec.api import Features, Layout, View, Work
-from graphrec_plugins.landmarks import Landmarks
-from graphrec_plugins.shape_grid import ShapeGrid
 
 
 def fitted(images, labels, masks, **keywords):
@@ -102,3 +102,12 @@ def test_other_parts(shots):
     assert fitted(images, labels, masks, features=["shape-grid", "node"]).score(images, labels, masks) == 1
     with pytest.raises(graphrec.SettingError, match=r"'ridge'.*'vq'"):
         fitted(images, labels, masks, memory="vq")
+
+
+@pytest.mark.parametrize(("scale", "size"), [(0.5, 90), (1, 128), (1.2, 1500)])
+def test_a_plain_background_is_left_out_on_either_side(shot, shots, scale, size):
+    images, labels, masks = shots(0)
+    plain = [shot(label, 2, scale, size, (0.45 * size, 0.55 * size), ground=255)[0] for label in labels]
+    assert fitted(images, labels, masks).predict(plain).tolist() == labels
+    assert fitted(plain, labels, None).predict(images, masks).tolist() == labels
+    assert fitted(plain, labels, False).label_scores(plain).max(axis=1).min() > 0.8

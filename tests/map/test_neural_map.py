@@ -4,11 +4,11 @@ import pickle
 
 import numpy as np
 import pytest
+from graphrec_plugins.grids import Grid, Node, Square
 
 import graphrec
 from graphrec.api import View, Work
 from graphrec.readouts.taxonomy import branches_of, descend
-from graphrec_plugins.grids import Grid, Node, Square
 
 SMALL = ("neural-map", {"neurons": 40})
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from graphrec_plugins.grids import Node
+from graphrec_plugins.neural_map import NeuralMap
 
 import graphrec
 from graphrec import PluginError, SettingError, registry
 from graphrec.api import Features, Matches
-from graphrec_plugins.grids import Node
-from graphrec_plugins.neural_map import NeuralMap
 
 OFFER = """
 from graphrec.api import hookimpl
@@ -115,7 +115,8 @@ def test_a_script_registers_without_packaging(shots, tmp_path):
         graphrec.register("dots", Dots)
         return Dots
 
-    assert cell() is not (latest := cell()) and registry.find("features", "dots").part is latest
+    first, latest = cell(), cell()
+    assert registry.find("features", "dots").part is latest is not first
     with pytest.raises(PluginError, match="'square' is a duplicate"):
         graphrec.register("square", latest)
     fitted(shots, features="dots").save(tmp_path / "dots.grec")

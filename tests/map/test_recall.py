@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from graphrec_plugins.neural_map import NeuralMap
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
@@ -10,7 +11,6 @@ from graphrec import InputError
 from graphrec.api import Features, Layout, Work
 from graphrec.api.exact import ExactIndex
 from graphrec_ext import exact as kernel
-from graphrec_plugins.neural_map import NeuralMap
 
 
 def found(matches, count):
