@@ -10,8 +10,8 @@ import numpy as np
 import graphrec
 from graphrec.tables import Array
 
-from .clutter import clutter
 from .datasets import Shot, coil
+from .scenery import clutter
 
 OBJECTS, SIDE = range(1, 101), 128
 

@@ -25,9 +25,12 @@ cdef struct Extent:
     Py_ssize_t left, top, right, bottom
 
 
-cdef Extent extent(const float[:, ::1] jets, const int32_t[:, ::1] cells) except *:
+cdef check_graph(const float[:, ::1] jets, const int32_t[:, ::1] cells):
     if not cells.shape[0] or cells.shape[0] != jets.shape[0] or cells.shape[1] != 2:
         raise ValueError("a graph needs jets, and a cell for each")
+
+
+cdef Extent extent(const int32_t[:, ::1] cells) noexcept:
     cdef Extent box = Extent(cells[0, 0], cells[0, 1], cells[0, 0], cells[0, 1])
     cdef Py_ssize_t i
     for i in range(cells.shape[0]):
@@ -44,7 +47,9 @@ def scan(const float[:, ::1] model not None, const int32_t[:, ::1] model_cells n
          const float[:, ::1] image not None, const int32_t[:, ::1] image_cells not None):
     """float32 (rows, columns): the sum of the bunch similarities under each translation, with negative
     ones as 0; and the translation (columns, rows) of its first element."""
-    cdef Extent own = extent(model, model_cells), other = extent(image, image_cells)
+    check_graph(model, model_cells)
+    check_graph(image, image_cells)
+    cdef Extent own = extent(model_cells), other = extent(image_cells)
     cdef Py_ssize_t columns = own.right - own.left + other.right - other.left + 1
     cdef Py_ssize_t rows = own.bottom - own.top + other.bottom - other.top + 1
     cdef Py_ssize_t count = image.shape[0], width = image.shape[1]
@@ -96,7 +101,8 @@ def scan(const float[:, ::1] model not None, const int32_t[:, ::1] model_cells n
 def compare(const float[:, ::1] model not None, const int32_t[:, ::1] model_cells not None,
             const float[:, ::1] image not None, const int32_t[:, ::1] image_cells not None):
     """The first jet of each of the model's bunches, and its similarity to the image's bunch in the same cell."""
-    extent(model, model_cells), extent(image, image_cells)
+    check_graph(model, model_cells)
+    check_graph(image, image_cells)
     if model.shape[1] != image.shape[1]:
         raise ValueError("the graphs' jets differ in width")
     keys = np.asarray(image_cells).view(np.int64).ravel()

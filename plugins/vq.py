@@ -52,7 +52,7 @@ class Dictionary(Memory):
 
     def add(self, batches: Sequence[Features], work: Work) -> None:
         tables = [] if self._index is None else [self._index.features]
-        tables += work.map(lambda table: subset(table, slice(None)), batches, "describing")
+        tables += work.map(lambda table: table, batches, "describing")
         if not tables:
             return
         features, known = _joined(tables), self._observations

@@ -14,6 +14,7 @@ from graphrec_ext import threshold as kernels
 from ..errors import SettingError
 from ..parts import Similarity
 from ..tables import Array, Features, Matches
+from ..work import checkpoint
 from .codes import EXTRA_BYTES, Coder, Units, principal_axes
 
 TOLERANCE = 1e-6
@@ -142,13 +143,16 @@ class ThresholdIndex:
         tile, stop = first // kernels.TILE, -(-self._count // kernels.TILE)
         tiles, offsets = self._tiles[:stop], self._tile_offsets[: stop * kernels.TILE]
         found, values = [], []
+        most = 64 * self._batch(features)
         while tile < stop:
             pairs, tile = kernels.bound(tiles, offsets, tile, short)
             pairs = pairs[: kernels.refine(self._codes, self._code_offsets, long, pairs)]
-            similarities = kernels.compare(queries, entries, self.by_node, pairs)
-            keep = (similarities >= max(self.threshold - TOLERANCE, 1e-30)) & (pairs[:, 1] >= first)
-            found.append(pairs[keep])
-            values.append(similarities[keep])
+            for some in (pairs[at : at + most] for at in range(0, len(pairs) or 1, most)):
+                checkpoint()
+                similarities = kernels.compare(queries, entries, self.by_node, some)
+                keep = (similarities >= max(self.threshold - TOLERANCE, 1e-30)) & (some[:, 1] >= first)
+                found.append(some[keep])
+                values.append(similarities[keep])
         rows, columns = np.concatenate(found).T
         order = np.argsort(rows.astype(np.int16), kind="stable")
         starts = np.searchsorted(rows[order], np.arange(len(features) + 1)).astype(np.int64)

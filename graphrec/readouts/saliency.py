@@ -106,9 +106,10 @@ class Saliency(Readout):
             saliencies[name] = dict(zip(names, values.tolist(), strict=True))
             if not weights.any():  # nothing tells the categories apart, as when there is only one
                 values = network.saliencies(found, weights := np.ones(len(found)))
-            chosen = np.flatnonzero((values >= theta * values.max()) & (values > 0))  # eq. 13
+            is_salient = (values >= theta * values.max()) & (values > 0)  # eq. 13
+            chosen = np.flatnonzero(is_salient)
             salient[name] = [names[c] for c in chosen[np.argsort(-values[chosen], kind="stable")]]
-            selected.append(np.isin(partitioning.category_of, chosen, kind="table"))
+            selected.append(is_salient[partitioning.category_of])
             votes = values[partitioning.category_of]
             shares.append(votes / max(weights.sum(), 1e-300))
         query.notes.update(saliencies=saliencies, salient=salient)

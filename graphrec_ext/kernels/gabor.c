@@ -14,19 +14,6 @@
 #define PARTS (GR_FAN_LANES / VW)
 #define NODES 4
 
-#if VW == 16
-#define ZIP(o) o, o + 16, o + 1, o + 17, o + 2, o + 18, o + 3, o + 19, o + 4, o + 20, o + 5, o + 21, o + 6, o + 22, o + 7, o + 23
-#elif VW == 8
-#define ZIP(o) o, o + 8, o + 1, o + 9, o + 2, o + 10, o + 3, o + 11
-#else
-#define ZIP(o) o, o + 4, o + 1, o + 5
-#endif
-#if defined(__clang__)
-#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (vi){__VA_ARGS__})
-#endif
-
 /* The plane behind each lane. The horizontal wave has no imaginary plane, so lane 1 carries the blur. */
 static const int PLANE[GR_FAN_LANES] = {0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 5, 6, 3, 4, 1, 2};
 static const float KEEP[GR_FAN_LANES] = {1, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
@@ -35,22 +22,17 @@ GR_INLINE ptrdiff_t clamp(ptrdiff_t value, ptrdiff_t low, ptrdiff_t high) {
     return value < low ? low : value > high ? high : value;
 }
 
-GR_INLINE vf swap_pairs(vf v) {
-    typedef uint64_t pairs __attribute__((vector_size(4 * VW)));
-    return (vf)((pairs)v << 32 | (pairs)v >> 32);
-}
-
 GR_INLINE void transpose(vf rows[VW]) {
 #pragma GCC unroll 4
     for (int span = 1; span < VW; span *= 2) {
-        vf zipped[VW];
+        vf dealt[VW];
 #pragma GCC unroll 8
         for (int i = 0; i < VW / 2; i++) {
-            zipped[2 * i] = SHUFFLE(rows[i], rows[i + VW / 2], ZIP(0));
-            zipped[2 * i + 1] = SHUFFLE(rows[i], rows[i + VW / 2], ZIP(VW / 2));
+            dealt[i] = vf_even(rows[2 * i], rows[2 * i + 1]);
+            dealt[i + VW / 2] = vf_odd(rows[2 * i], rows[2 * i + 1]);
         }
 #pragma GCC unroll 16
-        for (int i = 0; i < VW; i++) rows[i] = zipped[i];
+        for (int i = 0; i < VW; i++) rows[i] = dealt[i];
     }
 }
 
@@ -98,7 +80,7 @@ GR_INLINE void pass_across(const float *line, const ptrdiff_t *xs, int nodes, co
 #pragma GCC unroll 4
         for (int n = 0; n < nodes; n++) {
             if (!lane) blur[n] = cosines[n][1];
-            vf response = cosines[n] * vf_load(KEEP + lane) + swap_pairs(sines[n]);
+            vf response = cosines[n] * vf_load(KEEP + lane) + vf_swap(sines[n]);
             vf_store(out + n * stride + lane, response - blur[n] * vf_load(fan->dc + lane));
         }
     }
