@@ -28,6 +28,9 @@ from .codes import Codes, Signals
 
 VALUES_PER_LESSON = 2**21
 """The gas gets its signals this many values at a time."""
+MOST_GROWTH = 500_000
+"""The most steps that are taken only so that the gas grows."""
+MOST_EPOCHS = 100
 
 
 @dataclass
@@ -45,6 +48,8 @@ class NeuralMap(GasRules, Memory):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_positive(Real, epochs=self.epochs)
+        if self.epochs > MOST_EPOCHS:
+            raise SettingError(f"epochs must be at most {MOST_EPOCHS}")
         self.gas: Gas | None = None
         self._codes: Codes | None = None
 
@@ -68,12 +73,13 @@ class NeuralMap(GasRules, Memory):
         gas = self.gas or Gas.between(*signals.take(rng.choice(new, 2, replace=len(new) < 2)))
         rules = GasRules(**{name: value for name, value in self.parameters().items() if name != "epochs"})
         rules.neurons = max(min(self.neurons, len(signals)), 2)
-        rows = np.concatenate([new, rng.choice(old, min(old, len(new)), replace=False)])
-        steps = max(round(self.epochs * len(rows)), (rules.neurons - len(gas.neurons)) * self.interval)
-        order = rng.permuted(np.tile(rows, (steps // len(rows) + 1, 1)), axis=1).ravel()[:steps]
+        rows = rng.permutation(np.concatenate([new, rng.choice(old, min(old, len(new)), replace=False)]))
+        growth = min((rules.neurons - len(gas.neurons)) * self.interval, MOST_GROWTH)
+        steps = max(round(self.epochs * len(rows)), growth)
         size = max(VALUES_PER_LESSON // signals.width, 1024)
         for start in Work(progress=work.progress).map(int, range(0, steps, size), "growing the gas"):
-            gas = gas.learn(signals.take(order[start : start + size]), rules)
+            lesson = rows[np.arange(start, min(start + size, steps)) % len(rows)]
+            gas = gas.learn(signals.take(lesson), rules)
         return gas
 
     def code(self, features: Features) -> Array:

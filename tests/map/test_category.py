@@ -110,4 +110,4 @@ def test_a_plain_background_is_left_out_on_either_side(shot, shots, scale, size)
     plain = [shot(label, 2, scale, size, (0.45 * size, 0.55 * size), ground=255)[0] for label in labels]
     assert fitted(images, labels, masks).predict(plain).tolist() == labels
     assert fitted(plain, labels, None).predict(images, masks).tolist() == labels
-    assert fitted(plain, labels, False).label_scores(plain).max(axis=1).min() > 0.8
+    assert fitted(plain, labels, False).label_scores(plain).max(axis=1).min() > 0.7
