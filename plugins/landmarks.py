@@ -16,7 +16,7 @@ from graphrec.api import Array, Features, Matches, SettingError, Similarity, Sta
 from graphrec.api.dense import DenseMemory
 from graphrec.api.gabor import check_positive
 
-from .codes import Signals, runs
+from .population import Signals, runs
 
 MOST_LANDMARKS = 8192
 ROUNDS = 8

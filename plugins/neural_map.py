@@ -24,7 +24,7 @@ from graphrec.api import (
 from graphrec.api.gabor import check_positive
 from graphrec.api.gas import MOST_WIDTH, Gas, GasRules
 
-from .codes import Codes, Signals
+from .population import Codes, Signals
 
 VALUES_PER_LESSON = 2**21
 """The gas gets its signals this many values at a time."""
