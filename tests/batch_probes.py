@@ -12,6 +12,9 @@ class Probe:
     log: Path | None = None
     """A file in which each process notes each copy that it unpickles."""
 
+    def get_params(self):
+        return {"workers": self.workers, "random_state": 0, "progress": False}
+
     def single_threaded(self):
         return replace(self, workers=1)
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..errors import SettingError
-from ..work import usable_cores
+from ..settings import work_of
 from .feed import Feed, received
 from .runners import Answer, Failure, Runner, attempt, on_executor, on_threads
 
@@ -35,7 +35,9 @@ def stream(
     if errors not in ("raise", "return"):
         raise SettingError(f"errors must be 'raise' or 'return', not {errors!r}")
     if executor is not None:
-        outcomes = _fed(partial(_opener(executor), executor, recognizer.single_threaded(), answer), iter(images))
+        outcomes = _fed(
+            partial(_opener(executor), executor, recognizer.single_threaded(), answer), iter(images)
+        )
     elif (threads := _threads(recognizer, images)) > 1:
         outcomes = _fed(partial(on_threads, threads, recognizer.single_threaded(), answer), iter(images))
     else:
@@ -45,7 +47,7 @@ def stream(
 
 def _threads(recognizer: "Recognizer", images: Iterable[Any]) -> int:
     """One thread for each worker. A lone image needs none: the recogniser shares it out itself."""
-    workers = recognizer.workers or usable_cores()
+    workers = work_of(recognizer.get_params()).workers
     return min(workers, len(images)) if isinstance(images, Sized) else workers
 
 

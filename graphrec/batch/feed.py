@@ -6,7 +6,6 @@ start on it, which keeps a live stream fresh.
 """
 
 import atexit
-import sys
 import threading
 from collections import deque
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..inputs.images import read_image
+from ..inputs.images import is_pil, read_image
 from ..work import abandoned
 from .runners import Failure, Runner, Ticket
 
@@ -26,7 +25,7 @@ LAST_FRAME_SECONDS = 0.5
 def received(image: Any) -> Any:
     """The image, safe from a source that writes its next frame into the same buffer."""
     try:
-        if "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
+        if is_pil(image):
             return read_image(image)
         if isinstance(image, memoryview) or hasattr(image, "__array__"):
             return np.asanyarray(image).copy()

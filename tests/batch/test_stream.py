@@ -220,7 +220,9 @@ def test_a_worker_on_another_machine_is_sent_the_model(tmp_path):
         def submit(self, function, parcel, *arguments):
             future = Future()
             with self.lock:
-                future.set_result(function(tmp_path / parcel.parent.name, *pickle.loads(pickle.dumps(arguments))))
+                future.set_result(
+                    function(tmp_path / parcel.parent.name, *pickle.loads(pickle.dumps(arguments)))
+                )
             return future
 
     assert list(stream(Probe(log=tmp_path / "log"), echo, range(20), Elsewhere())) == list(range(20))

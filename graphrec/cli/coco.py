@@ -1,0 +1,127 @@
+"""Records as COCO: a whole data set, or the list of results for someone's annotation file."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..detection import Detection
+from ..errors import InputError
+from ..inputs.files import folded, naming, read_text
+from ..model import Model
+from .console import first_few, notice
+from .formats import Format
+from .jobs import Job, Record
+from .options import spelling
+
+
+class _Items:
+    """The items of a JSON list, one to a line, without holding them."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def text(self, item: dict[str, Any]) -> str:
+        self.count += 1
+        return ("\n" if self.count == 1 else ",\n") + json.dumps(item)
+
+
+def _result(found: Detection, size: tuple[int, int], image: Any, category: Any) -> dict[str, Any]:
+    """COCO counts from the corner of the first pixel, not its centre, and keeps boxes in the frame."""
+    left, top = np.clip(found.box[:2], 0, size).tolist()
+    right, bottom = np.clip(np.add(found.box[2:], 1), 0, size).tolist()
+    box = [round(value, 2) for value in (left, top, right - left, bottom - top)]
+    return {"image_id": image, "category_id": category, "bbox": box, "score": found.score}
+
+
+class CocoSet(Format):
+    """Images, annotations and categories, numbered from 1."""
+
+    needs_size = True
+
+    def __init__(self, model: Model) -> None:
+        self.categories = {label: number for number, label in enumerate(model.labels, 1)}
+        self.annotations, self.images = _Items(), _Items()
+
+    def header(self) -> str:
+        self.spool = tempfile.TemporaryFile("w+")  # noqa: SIM115 (`footer` closes it)
+        categories = [{"id": number, "name": str(label)} for label, number in self.categories.items()]
+        about = {"description": "Found by graphrec"}
+        return f'{{"info": {json.dumps(about)},\n"categories": {json.dumps(categories)},\n"annotations": ['
+
+    def text(self, record: Record) -> str:
+        number, (width, height) = self.images.count + 1, record.size
+        image = {
+            "id": number,
+            "file_name": record.path,
+            "width": width,
+            "height": height,
+            "status": record.status,
+        }
+        self.spool.write(self.images.text(image | ({"error": record.error} if record.error else {})))
+        return "".join(self._annotation(found, record.size, number) for found in record.detections)
+
+    def _annotation(self, found: Detection, size: tuple[int, int], image: int) -> str:
+        result = _result(found, size, image, self.categories[found.label])
+        area = round(result["bbox"][2] * result["bbox"][3], 2)
+        polygon = (found.outline + 0.5).round(2).ravel().tolist()
+        extras = {"area": area, "iscrowd": 0, "segmentation": [polygon] if len(polygon) >= 6 else []}
+        return self.annotations.text({"id": self.annotations.count + 1, **result, **extras})
+
+    def footer(self) -> Iterator[str]:
+        with self.spool:
+            yield '\n],\n"images": ['
+            self.spool.seek(0)
+            yield from iter(lambda: self.spool.read(1 << 16), "")
+            yield "\n]}\n"
+
+
+class CocoResults(Format):
+    """What `COCO.loadRes` reads, with the ids of an annotation file."""
+
+    needs_size = True
+
+    def __init__(self, model: Model, annotations: str) -> None:
+        self.annotations, self.results = annotations, _Items()
+        with naming(annotations):
+            text = read_text(annotations)
+            try:
+                document = json.loads(text)
+                self.images = {_key(each["file_name"]): each["id"] for each in document["images"]}
+                self.categories = {spelling(each["name"]): each["id"] for each in document["categories"]}
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                raise InputError("this is not a COCO file with images and categories") from None
+        if absent := [label for label in model.labels if spelling(label) not in self.categories]:
+            notice(f"Left out, since {annotations} has no such category: {', '.join(first_few(absent, 10))}")
+
+    def _image(self, path: str) -> Any:
+        """The id of the longest file name that the path ends in."""
+        parts = _key(os.path.abspath(path))  # noqa: PTH100
+        return next((self.images[parts[n:]] for n in range(len(parts)) if parts[n:] in self.images), None)
+
+    def admit(self, job: Job) -> Job:
+        known = job.fault or self._image(job.path) is not None
+        return job if known else replace(job, fault=f"{self.annotations} does not list it")
+
+    def header(self) -> str:
+        return "["
+
+    def text(self, record: Record) -> str:
+        image = self._image(record.path)
+        return "".join(
+            self.results.text(_result(found, record.size, image, category))
+            for found in record.detections
+            if (category := self.categories.get(spelling(found.label))) is not None
+        )
+
+    def footer(self) -> Iterable[str]:
+        return ["\n]\n"]
+
+
+def _key(name: str) -> tuple[str, ...]:
+    return tuple(part for part in Path(folded(name).replace("\\", "/")).parts if part != "..")

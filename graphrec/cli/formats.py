@@ -1,0 +1,161 @@
+"""Records as a table, JSON Lines or CSV, and the last two read back to resume a run."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from ..detection import Detection
+from ..model import Model
+from .console import printable
+from .jobs import Job, Record
+
+FORMULA = ("=", "+", "-", "@")
+"""A spreadsheet runs a cell that begins with one of these."""
+
+
+class Format:
+    """Text for the start of a run, for each record, and for the end."""
+
+    needs_size = False
+    errors = "backslashreplace"
+    """How a file name that is no Unicode is written. In JSON, this gives the escape that reads back."""
+    opening = ""
+    """What every output in this format begins with, if a run can be resumed from it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def admit(self, job: Job) -> Job:
+        """The job, with a fault if its record could not be written."""
+        return job
+
+    def header(self) -> str:
+        return ""
+
+    def text(self, record: Record) -> str:
+        raise NotImplementedError
+
+    def footer(self) -> Iterable[str]:
+        return ()
+
+    def finished(self, lines: Iterator[str]) -> Iterator[tuple[str, str]]:
+        """The path and status of each whole record, given as soon as its last line has been taken."""
+        raise NotImplementedError
+
+
+class Table(Format):
+    """For people. The path comes last, so that rows line up without waiting for the longest."""
+
+    def __init__(self, model: Model) -> None:
+        self.width = min(40, max(9, *(len(printable(label)) for label in model.labels)))
+        self.posed = any(example.pose is not None for example in model.examples)
+        self.levels = {
+            name: min(24, max(len(name), *(len(str(each.categories[name])) for each in model.examples)))
+            for name in model.partitionings
+        }
+
+    def header(self) -> str:
+        numbers = ["score", "left", "top", "right", "bottom", "angle", "scale", *["pose"] * self.posed]
+        return self._row("label", numbers, list(self.levels), "path")
+
+    def text(self, record: Record) -> str:
+        rows = [
+            self._row(d.label, self._numbers(d), d.categories.values(), record.path)
+            for d in record.detections
+        ]
+        blank = ["-"] * (7 + self.posed), ["-"] * len(self.levels)
+        return "".join(rows) or self._row(f"({record.status})", *blank, record.path)
+
+    def _numbers(self, found: Detection) -> list[str]:
+        pose = ",".join(str(round(angle)) for angle in _angles(found.pose)) or "-"
+        whole = [str(round(value)) for value in (*found.box, found.angle)]
+        return [f"{found.score:.2f}", *whole, f"{found.scale:.2f}", *[pose] * self.posed]
+
+    def _row(self, label: object, numbers: Sequence[str], categories: Iterable[object], path: str) -> str:
+        kinds = map(str.ljust, map(printable, categories), self.levels.values())
+        figures = " ".join(number.rjust(6) for number in numbers)
+        return "  ".join([printable(label).ljust(self.width) + " " + figures, *kinds, printable(path)]) + "\n"
+
+
+class JsonLines(Format):
+    """One object for each image."""
+
+    opening = '{"path": '
+
+    def text(self, record: Record) -> str:
+        found = None if record.error else [detection.to_dict() for detection in record.detections]
+        fields = {"path": record.path, "status": record.status, "detections": found}
+        return (
+            json.dumps(fields | ({"error": record.error} if record.error else {}), ensure_ascii=False) + "\n"
+        )
+
+    def finished(self, lines: Iterator[str]) -> Iterator[tuple[str, str]]:
+        return ((fields["path"], fields["status"]) for fields in map(json.loads, lines))
+
+
+class Csv(Format):
+    """One row for each detection, or one for an image without any. Text is quoted and numbers are not."""
+
+    errors = "surrogateescape"
+
+    def __init__(self, model: Model) -> None:
+        self.poses = max(len(_angles(example.pose)) for example in model.examples)
+        self.levels = model.partitionings
+        self.columns = [
+            *("path", "status", "count", "rank", "label", "score", "left", "top", "right", "bottom"),
+            *("center_x", "center_y", "angle", "scale", "visible", "example"),
+            *(["pose"] if self.poses == 1 else [f"pose{n + 1}" for n in range(self.poses)]),
+            *(f"category:{name}" for name in self.levels),
+            "error",
+        ]
+        self.opening = self.header()
+
+    def header(self) -> str:
+        return _csv([self.columns])
+
+    def text(self, record: Record) -> str:
+        path = f"./{record.path}" if _is_formula(record.path) else record.path
+        start = [path, record.status, None if record.error else len(record.detections)]
+        rows = [[*start, rank, *self._cells(found), None] for rank, found in enumerate(record.detections, 1)]
+        return _csv(rows or [[*start, *[None] * (len(self.columns) - 4), _as_text(printable(record.error))]])
+
+    def _cells(self, found: Detection) -> list[Any]:
+        pose = [round(angle, 2) for angle in _angles(found.pose)]
+        return [
+            _as_text(found.label),
+            round(found.score, 4),
+            *(round(value, 2) for value in (*found.box, *found.center, found.angle)),
+            *(round(found.scale, 4), round(found.visible, 2), found.example),
+            *(pose + [None] * (self.poses - len(pose))),
+            *(_as_text(found.categories[name]) for name in self.levels),
+        ]
+
+    def finished(self, lines: Iterator[str]) -> Iterator[tuple[str, str]]:
+        rows = csv.reader(lines)
+        next(rows, None)
+        for row in rows:
+            # A row that was cut at a line break within its path or label is short.
+            if len(row) == len(self.columns):
+                path, status, count, rank = row[:4]
+                if status != "found" or rank == count:
+                    yield path, status
+
+
+def _angles(pose: float | Sequence[float] | None) -> Sequence[float]:
+    return () if pose is None else pose if isinstance(pose, Sequence) else (pose,)
+
+
+def _is_formula(text: str) -> bool:
+    return text.lstrip().startswith(FORMULA) or text.startswith(("\t", "\r", "\n"))
+
+
+def _as_text(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _is_formula(value) else value
+
+
+def _csv(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(rows)
+    return text.getvalue()

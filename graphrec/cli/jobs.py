@@ -1,0 +1,150 @@
+"""From the command's arguments to one job for each image, and from a job to its record."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..detection import Detection
+from ..errors import GraphrecError, InputError
+from ..inputs.files import find_images
+from ..inputs.images import image_size
+from ..recognizer import Recognizer
+
+STDIN = "-"
+LONGEST_PATH = 1 << 16
+
+
+@dataclass(frozen=True)
+class Job:
+    """One image to search."""
+
+    path: str
+    mask: str | None = None
+    drawing: str | None = None
+    fault: str = ""
+    """Why it cannot be done, if that is known beforehand."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """What came of a job."""
+
+    path: str
+    detections: Sequence[Detection] = field(default_factory=list)
+    size: tuple[int, int] = (0, 0)
+    error: str = ""
+
+    @classmethod
+    def of_error(cls, path: str, error: Exception) -> "Record":
+        """A failure, with a message that begins with the path."""
+        text = str(error) if isinstance(error, GraphrecError) else f"{type(error).__name__}: {error}"
+        cause = text.removeprefix(f"{path}: ").removeprefix(f"{os.path.join(Path.cwd(), path)}: ")  # noqa: PTH118
+        return cls(path, error=f"{path}: {cause}")
+
+    @property
+    def status(self) -> str:
+        return "error" if self.error else "found" if self.detections else "none"
+
+
+@dataclass(frozen=True)
+class Worker:
+    """Does jobs, in this process or on a cluster."""
+
+    search: Callable[[Recognizer, str, str | None], list[Detection]]
+    needs_size: bool
+    home: str = ""
+    """The folder that paths are relative to, for a process that works in another."""
+
+    def __call__(self, recognizer: Recognizer, job: Job) -> Record:
+        if job.fault:
+            raise InputError(job.fault)
+        path = self._at_home(job.path)
+        found = self.search(recognizer, path, job.mask and self._at_home(job.mask))
+        if job.drawing:
+            from ..show.overlay import draw
+            from .drawing import save
+
+            save(draw(path, found), self._at_home(job.drawing))
+        size = image_size(path) if self.needs_size else (0, 0)
+        return Record(job.path, [replace(each, graph=None) for each in found], size)
+
+    def _at_home(self, path: str) -> str:
+        return os.path.join(self.home, path)  # noqa: PTH118 (it keeps the spelling)
+
+
+def jobs_of(arguments: Sequence[str], null: bool, mask: str | None, draw: str | None) -> Iterator[Job]:
+    """A job for each file that is named, or under a named folder, or listed on standard input."""
+    jobs = _images(arguments, null, draw)
+    if mask is not None:
+        jobs = _with_masks(list(jobs), mask) if Path(mask).is_dir() else _with_mask(jobs, mask)
+    return jobs if draw is None else _with_drawings(jobs, arguments, draw)
+
+
+def _images(arguments: Sequence[str], null: bool, draw: str | None) -> Iterator[Job]:
+    for argument in arguments:
+        for given in _listed(b"\0" if null else b"\n") if argument == STDIN else [argument]:
+            empty = True
+            for path in find_images(given):
+                if path == given or draw is None or not _is_drawing(path, draw):
+                    empty = False
+                    yield Job(path)
+            if empty:
+                yield Job(given, fault="there are no images in this folder")
+
+
+def _is_drawing(path: str, folder: str) -> bool:
+    """The folder of drawings may lie within the one that is searched."""
+    from .drawing import is_drawn
+
+    return Path(path).resolve().is_relative_to(Path(folder).resolve()) and is_drawn(path)
+
+
+def _listed(separator: bytes) -> Iterator[str]:
+    """The paths on standard input, each as soon as it arrives."""
+    # Unbuffered, since Python cannot exit while a thread that waits here holds the buffer's lock.
+    source, rest = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer), b""
+    while (chunk := source.read(LONGEST_PATH)) or rest:
+        *names, rest = (rest + (chunk or separator)).split(separator)
+        if len(rest) > LONGEST_PATH or (separator != b"\0" and b"\0" in chunk):
+            raise InputError(
+                "standard input must list paths as UTF-8, one to a line (after -print0, use --null)"
+            )
+        if separator == b"\n":
+            names = [name.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\r") for name in names]
+        yield from (os.fsdecode(name) for name in names if name.strip())
+
+
+def _with_mask(jobs: Iterator[Job], mask: str) -> Iterator[Job]:
+    image_size(mask)  # a mask that cannot be read is reported once
+    return (replace(job, mask=mask) for job in jobs)
+
+
+def _with_masks(jobs: list[Job], folder: str) -> Iterator[Job]:
+    from ..inputs import pairing
+    from ..inputs.folders import files_under
+
+    masks = files_under(Path(folder))
+    taken = {Path(folder, mask).resolve() for mask in masks}
+    jobs = [job for job in jobs if Path(job.path).resolve() not in taken]
+    found = pairing.match(list(dict.fromkeys(Path(job.path) for job in jobs)), masks)
+    if not found:
+        raise InputError(f"{folder} must hold masks that are named after the images, and only masks")
+    return (
+        replace(job, mask=str(Path(folder, mask)))
+        if (mask := found.get(Path(job.path)))
+        else replace(job, fault=job.fault or f"it has no mask in {folder}")
+        for job in jobs
+    )
+
+
+def _with_drawings(jobs: Iterator[Job], arguments: Sequence[str], folder: str) -> Iterator[Job]:
+    from .drawing import place
+
+    paths = [Path(os.path.abspath("." if each == STDIN else each)) for each in arguments]  # noqa: PTH100
+    root = os.path.commonpath([path if os.path.isdir(path) else path.parent for path in paths])  # noqa: PTH112
+    if Path(root).resolve() == Path(folder).resolve():
+        raise InputError(f"{folder} holds the photos themselves: draw into another folder")
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    return (replace(job, drawing=place(job.path, root, folder)) for job in jobs)

@@ -1,0 +1,88 @@
+"""The subcommands that examine answers: `evaluate` and `explain`."""
+
+import json
+from collections.abc import Sequence
+
+import click
+
+from . import options
+from .console import Status, complain, notice, say
+
+
+@click.command(short_help="Measure a model on labelled images.")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[MODEL] LABELLED")
+@click.option("--report", type=options.PATH, metavar="PAGE.html", help="Write charts and the worst mistakes.")
+@click.option(
+    "--cross-validate",
+    "by",
+    type=click.Choice(["view", "object"]),
+    help="Learn from LABELLED itself, holding out views or whole objects. MODEL only lends its settings.",
+)
+@click.option("--folds", type=click.IntRange(2), metavar="N", help="Folds to cross-validate.  [default: 5]")
+@click.option("--format", "form", type=click.Choice(["table", "json"]), default="table", show_default=True)
+@options.masks
+@options.threshold
+@options.preset
+@options.set_
+@options.workers
+def evaluate(
+    paths: Sequence[str], report: str | None, by: str | None, folds: int | None, form: str, masks: str | None
+) -> None:
+    """Measure MODEL on LABELLED: a folder with a folder for each label, a CSV manifest or a COCO file.
+
+    Where there are boxes, it measures `detect`; otherwise `predict`.
+
+    \b
+      graphrec evaluate model.grec photos.json --report report.html
+      graphrec evaluate examples --cross-validate view
+    """
+    if not (len(paths) == 2 or (by and len(paths) == 1)):
+        raise click.UsageError("Give MODEL and LABELLED, or LABELLED with --cross-validate.")
+    if folds and not by:
+        raise click.UsageError("--folds needs --cross-validate.")
+    from .. import evaluation
+    from ..inputs.sets import read_examples
+
+    if report:
+        evaluation.check_report(report)
+    recognizer, labelled = options.recognizer(*paths[:-1]), read_examples(paths[-1], masks)
+    notice(f"{paths[-1]}: {labelled.layout}")
+    if by:
+        result = evaluation.cross_validate(recognizer, labelled, by, folds or 5)
+    else:
+        result = evaluation.evaluate(recognizer, labelled)
+    for warning in result.warnings:
+        notice(f"Warning: {warning}")
+    for failure in result.failures:
+        complain(failure)
+    say(json.dumps(result.to_dict()) if form == "json" else result.summary())
+    if report:
+        evaluation.write_report(result, report)
+        notice(f"Wrote {report}")
+    if result.failures:
+        raise click.exceptions.Exit(Status.SOME_FAILED)
+
+
+@click.command(short_help="Show why an image gets its answer.")
+@options.model
+@click.argument("image", type=options.PATH)
+@click.option(
+    "-o", "--output", type=options.PATH, metavar="PICTURE", help="Save the figure, such as why.png."
+)
+@click.option("--mask", type=options.PATH, metavar="FILE", help="Search only here.")
+@options.threshold
+@options.set_
+@options.workers
+def explain(model: str, image: str, output: str | None, mask: str | None) -> None:
+    """Say what MODEL finds in IMAGE, what it rejects, and why.
+
+    The figure shows the candidates and their votes, each model graph over the image, and the
+    reconstruction from that graph.
+    """
+    from .drawing import save
+
+    explanation = options.recognizer(model).explain(image, mask)
+    say(explanation)
+    if output:
+        save(explanation.image, output)
+    notice(f"Wrote {output}" if output else "Add -o why.png to see it as a figure.")

@@ -1,0 +1,138 @@
+"""One run of `detect` or `predict`: jobs in, records out."""
+
+import itertools
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..batch import stream
+from ..errors import GraphrecError
+from ..inputs.entries import counted
+from ..inputs.files import find_images
+from ..recognizer import Recognizer
+from . import formats
+from .console import complain, notice
+from .jobs import STDIN, Job, Record, Worker, jobs_of
+from .output import Output, opened
+
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Run:
+    """The options that `detect` and `predict` share."""
+
+    images: Sequence[str]
+    form: str
+    output: str | None
+    resume: bool
+    force: bool
+    draw: str | None
+    mask: str | None
+    coco_ids: str | None
+    null: bool
+    scheduler: str | None
+    quiet: bool
+
+    def __call__(self, recognizer: Recognizer, search: Callable[..., Any]) -> bool:
+        """Search every image. True if none failed."""
+        recognizer._ready()
+        form = self._format(recognizer)
+        jobs = map(form.admit, jobs_of(self.images, self.null, self.mask, self.draw))
+        worker = Worker(search, form.needs_size, str(Path.cwd()) if self.scheduler else "")
+        with ExitStack() as stack:
+            client = stack.enter_context(_connected(self.scheduler)) if self.scheduler else None
+            output = stack.enter_context(opened(self.output, form, self.resume, self.force))
+            if output.done and not self.quiet:
+                notice(f"Resuming after {counted(output.done.total(), 'image')}.")
+            bar = stack.enter_context(self._progress(recognizer, output))
+            records = self._records(recognizer, worker, output.remaining(jobs), client)
+            for record in stack.enter_context(closing(records)):
+                output.write(record)
+                if record.error:
+                    if bar is not None:
+                        bar.clear()
+                    complain(record.error)
+                if bar is not None:
+                    bar.update()
+            output.finish()
+        self._sum_up(output)
+        return not output.statuses["error"]
+
+    def _format(self, recognizer: Recognizer) -> formats.Format:
+        if self.form != "coco":
+            kinds = {"table": formats.Table, "jsonl": formats.JsonLines, "csv": formats.Csv}
+            return kinds[self.form](recognizer.model_)
+        from .coco import CocoResults, CocoSet
+
+        return CocoResults(recognizer.model_, self.coco_ids) if self.coco_ids else CocoSet(recognizer.model_)
+
+    def _records(
+        self, recognizer: Recognizer, worker: Worker, jobs: Iterator[Job], client: Any
+    ) -> Generator[Record, None, None]:
+        started: deque[str] = deque()
+
+        def noted(job: Job) -> Job:
+            started.append(job.path)
+            return job
+
+        jobs = map(noted, jobs)
+        first = [] if STDIN in self.images else list(itertools.islice(jobs, 2))
+        # A lone image goes as a list, so that it gets every worker.
+        batch = first if len(first) == 1 else itertools.chain(first, jobs)
+        with closing(stream(recognizer, worker, batch, client, "return")) as outcomes:
+            for outcome in outcomes:
+                path = started.popleft()
+                yield outcome if isinstance(outcome, Record) else Record.of_error(path, outcome)
+
+    @contextmanager
+    def _progress(self, recognizer: Recognizer, output: Output) -> Iterator[Any]:
+        """A bar on a terminal, unless the results themselves appear there."""
+        if self.quiet or not recognizer.progress or output.file.isatty() or not sys.stderr.isatty():
+            yield None
+            return
+        from tqdm import tqdm
+
+        total = None if STDIN in self.images else sum(1 for _ in find_images(self.images))
+        with tqdm(total=total, initial=output.done.total(), unit=" images", leave=False, delay=1) as bar:
+            yield bar
+
+    def _sum_up(self, output: Output) -> None:
+        counts = output.statuses
+        if self.quiet or (counts.total() == 1 and not (self.output or self.draw)):
+            return
+        words = {"found": "with objects", "none": "without", "error": "failed"}
+        shares = ", ".join(f"{counts[status]} {word}" for status, word in words.items() if counts[status])
+        written = " and ".join(filter(None, [self.output, self.draw]))
+        notice(
+            counted(counts.total(), "image") + (shares and f": {shares}") + (written and f". Wrote {written}")
+        )
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    """A client of a Dask scheduler."""
+    try:
+        from distributed import Client
+        from distributed.comm import CommClosedError
+    except ImportError:
+        raise GraphrecError('--scheduler needs Dask: pip install "graphrec[dask]"') from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise GraphrecError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    try:
+        if not client.nthreads():
+            notice(f"Waiting for a worker to join {address}")
+        yield client
+    except Exception as error:
+        if isinstance(error, CancelledError | CommClosedError) or client.status != "running":
+            raise GraphrecError(f"lost the Dask scheduler at {address}") from error
+        raise
+    finally:
+        client.close()

@@ -1,0 +1,116 @@
+"""The subcommands that search images: `detect` and `predict`."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from . import options
+from .console import Status
+
+if TYPE_CHECKING:
+    from .run import Run
+
+ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".json": "coco"}
+
+_SHARED = (
+    options.model,
+    click.argument("images", nargs=-1, type=options.PATH),
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(["table", "jsonl", "csv", "coco"]),
+        help="[default: table, or by FILE's ending: .jsonl, .csv, .json]",
+    ),
+    click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Write the results here."),
+    click.option("--resume", is_flag=True, help="Go on with FILE after an interruption (jsonl and csv)."),
+    click.option("--force", is_flag=True, help="Replace FILE."),
+    click.option("--draw", type=options.PATH, metavar="FOLDER", help="Save each image with its outlines."),
+    click.option(
+        "--mask",
+        "--masks",
+        type=options.PATH,
+        metavar="PATH",
+        help="Search only here: one mask for all images, or a folder of masks named after them.",
+    ),
+    click.option(
+        "--coco-ids",
+        type=options.PATH,
+        metavar="FILE",
+        help="Write a COCO results list with the ids of this annotation file, for COCOeval.",
+    ),
+    click.option("-0", "--null", is_flag=True, help="Paths on standard input end in NUL, as from -print0."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, as in tcp://HOST:8786."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no progress and no summary."),
+)
+
+
+def _shared(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SHARED):
+        command = option(command)
+    return command
+
+
+def _run(images: Sequence[str], form: str | None, output: str | None, **rest: Any) -> "Run":
+    """The shared options, checked against each other."""
+    output = None if output == "-" else output
+    form = form or ("coco" if rest["coco_ids"] else ENDINGS.get(Path(output or "").suffix.lower(), "table"))
+    faults = {
+        "Name some images or folders, or pipe in a list of them.": not images and sys.stdin.isatty(),
+        "--resume needs -o FILE, as jsonl or csv.": rest["resume"]
+        and not (output and form in ("jsonl", "csv")),
+        "--resume keeps FILE and --force replaces it: choose one.": rest["resume"] and rest["force"],
+        "--coco-ids needs --format coco.": rest["coco_ids"] and form != "coco",
+        "An empty argument names nothing.": "" in (*images, output, *rest.values()),
+    }
+    for message, applies in faults.items():
+        if applies:
+            raise click.UsageError(message)
+    from .run import Run
+
+    return Run(images or ["-"], form, output, **rest)
+
+
+@click.command(short_help="Find every known object in images.")
+@_shared
+@click.option(
+    "--label", "labels", multiple=True, metavar="LABEL", help="Report only this. Repeat it for several."
+)
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Report at most N objects in each image.")
+@options.threshold
+@options.set_
+@options.workers
+def detect(model: str, labels: Sequence[str], limit: int | None, **shared: Any) -> None:
+    """Find every copy of MODEL's objects in IMAGES, or say that there is none.
+
+    IMAGES are files and folders; `-`, or none, reads their paths from standard input. Each image gets
+    a result, in order. One that cannot be read is reported, and the others go on.
+
+    \b
+      graphrec detect model.grec photos --draw drawn
+      graphrec detect model.grec photos -o found.csv --resume
+      find photos -name '*.jpg' | graphrec detect model.grec --format jsonl
+    """
+    run, recognizer = _run(**shared), options.recognizer(model)
+    wanted = options.labels_typed(recognizer, labels) or None
+    if not run(recognizer, partial(type(recognizer).detect, labels=wanted, limit=limit)):
+        raise click.exceptions.Exit(Status.SOME_FAILED)
+
+
+@click.command(short_help="Name the one object in each image.")
+@_shared
+@click.option("-n", "--top", type=click.IntRange(1), default=1, metavar="N", help="Give the N best labels.")
+@options.set_
+@options.workers
+def predict(model: str, top: int, **shared: Any) -> None:
+    """Give the best of MODEL's labels for each of IMAGES, however poor its score.
+
+    For images that each show one known object; where there may be none or several, use `detect`.
+    IMAGES are files and folders; `-`, or none, reads their paths from standard input.
+    """
+    run, recognizer = _run(**shared), options.recognizer(model)
+    if not run(recognizer, partial(type(recognizer).rank, n=top)):
+        raise click.exceptions.Exit(Status.SOME_FAILED)
