@@ -37,11 +37,12 @@ def draw(image: Any, detections: Iterable[Detection]) -> Image.Image:
     It has the image's size, except that one under 320 px is enlarged by a whole factor, so that
     the text can be read.
     """
-    photo = as_pil(read_image(image).pixels)
+    picture = read_image(image)
+    photo = as_pil(picture.pixels)
     zoom = -(-SMALLEST // max(photo.size))
     if zoom > 1:
         photo = photo.resize((photo.width * zoom, photo.height * zoom), Image.Resampling.BICUBIC)
-    return annotate(photo, marks_of(detections), zoom)
+    return annotate(photo, marks_of(detections), max(photo.size) / max(picture.size))
 
 
 def marks_of(detections: Iterable[Detection]) -> list[Mark]:
