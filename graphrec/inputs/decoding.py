@@ -6,6 +6,7 @@ picture, and cannot read float colour; those go through imageio's TIFF reader an
 
 import io
 import math
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -234,6 +235,12 @@ def _tiff(file: BinaryIO) -> Decoded | None:
             return None
         if channels > 4 or tags.get("ImageDepth", 1) > 1:
             raise InputError("this TIFF holds a volume or more than 4 channels; save it as grey or RGB")
+        unit = "Tile" if "TileOffsets" in tags else "Strip"
+        if (
+            np.max(np.add(tags[f"{unit}Offsets"], tags.get(f"{unit}ByteCounts", 0)))
+            > os.fstat(file.fileno()).st_size
+        ):
+            raise InputError("the file is truncated")  # some codecs would fill the rest with grey
         values = np.atleast_3d(tiff.read(index=..., page=0, maxworkers=1))
     if channels > 1 and tags.get("PlanarConfiguration") == 2:
         values = np.moveaxis(values, 0, 2)

@@ -17,6 +17,8 @@ IMAGE_SUFFIXES = frozenset(
     {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff", ".webp", ".bmp", ".dib"}
     | {".pbm", ".pgm", ".ppm", ".pnm", ".gif", ".avif", ".heic", ".heif", ".hif"}
 )
+UNREADABLE = frozenset({".jxl", ".jp2", ".j2k", ".tga"})
+"""Images in other formats. They are reported as errors rather than passed over."""
 SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
     "PNG": rb"\x89PNG",
@@ -83,7 +85,7 @@ def image_format(file: BinaryIO) -> str | None:
 def is_image(path: PathLike) -> bool:
     """Whether a file is named as an image or, under any other name, begins as one."""
     suffix = Path(path).suffix.lower()
-    if suffix in IMAGE_SUFFIXES:
+    if suffix in IMAGE_SUFFIXES or suffix in UNREADABLE:
         return True
     if suffix in NEVER_IMAGES or suffix.endswith("~"):
         return False

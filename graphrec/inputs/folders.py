@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import InputError
 from . import pairing
 from .entries import Entry, Listing, counted, refuse
-from .files import walk
+from .files import SYSTEM_FOLDERS, walk
 
 TURNTABLE = re.compile(r"(.+)__(\d{1,3})")
 """COIL-100's file names: the object, two underscores and the angle."""
@@ -53,10 +53,18 @@ def read_folder(root: Path, mask_folder: Path | None) -> Listing:
         entry.image, entry.mask = str(root / image), str(root / masks[image]) if image in masks else None
     if strays:
         listing.remarks.append(f"passed over {counted(len(strays), 'mask')} without an image")
-    if not any(folders):
+    if any(folders):
+        used = {file.parts[0] for file in files} | SYSTEM_FOLDERS
+        unused = [p.name for p in root.glob("[!.]*/") if p.name not in used and not _same(p, mask_folder)]
+        listing.remarks += [f"no images in {', '.join(sorted(unused))}"] if unused else []
+    else:
         tables = sorted(p.name for p in root.glob("[!.]*") if p.suffix.lower() in (".csv", ".json"))
         listing.remarks += [f"to take the labels from {name}, name that file" for name in tables[:1]]
     return listing
+
+
+def _same(folder: Path, other: Path | None) -> bool:
+    return other is not None and folder.samefile(other)
 
 
 def _by_file_name(images: Sequence[Path]) -> Listing:

@@ -69,7 +69,7 @@ def read_examples(path: PathLike, masks: PathLike | None = None) -> ExampleSet:
         else:
             listing = _read_file(source)
         if not listing.entries:
-            raise InputError("it lists no images")
+            raise InputError("; ".join(["it lists no examples", *listing.remarks]))
         if mask_folder and not _add_masks(listing, mask_folder) and masks is not None:
             raise InputError(f"no mask in {mask_folder} is named after one of its images")
     return _as_set(listing)

@@ -23,6 +23,12 @@ def test_a_folder_per_label_without_the_litter(tree):
     assert found.layout == "one folder per label: 5 examples of 3 labels"
 
 
+def test_nothing_that_was_meant_as_an_example_vanishes(tree):
+    root = tree(["a/1.png", "b/1.CR2", "c/1.jxl"])
+    found = read_examples(root)
+    assert found.labels == ["a", "c"] and found.layout.endswith("no images in b")
+
+
 def test_a_flat_folder_and_one_file(tree):
     root = tree(["007.png", "face_mask.png", "mug.v2.jpg", "world-map.png"])
     assert read_examples(root).labels == ["007", "face_mask", "mug.v2", "world-map"]

@@ -86,6 +86,12 @@ def test_orientations(tmp_path, orientation, kind, mode):
         assert_reads(image, upright)
 
 
+def test_orientation_of_a_deep_file(tmp_path):
+    png = imagecodecs.png_encode(np.rot90(RGB).copy() * np.uint16(4))
+    (tmp_path / "a").write_bytes(png[:-12] + chunk(b"eXIf", oriented(6).tobytes()[6:]) + png[-12:])
+    assert image_size(tmp_path / "a") == assert_reads(tmp_path / "a", RGB).size
+
+
 def test_damaged_exif_is_ignored(tmp_path):
     Image.fromarray(RGB).save(tmp_path / "a.png", exif=b"Exif\0\0nonsense")
     assert_reads(tmp_path / "a.png", RGB)
@@ -261,9 +267,17 @@ def test_bad_files_are_named(tmp_path):
         path = tmp_path / f"half.{kind}"
         Image.fromarray(SMOOTH).save(path, kind)
         os.truncate(path, path.stat().st_size // 2)
+    for compression in ("lzw", "zlib", "jpeg", "packbits"):
+        path = tmp_path / f"{compression}.tif"
+        tifffile.imwrite(
+            path, SMOOTH[..., 0], compression=compression, rowsperstrip=16 if compression == "lzw" else 999
+        )
+        os.truncate(path, path.stat().st_size * 3 // 4)
+    path = tmp_path / "deep.png"
+    path.write_bytes(imagecodecs.png_encode(SMOOTH * np.uint16(16))[:-2000])
     for path in [*tmp_path.iterdir(), tmp_path / "missing.png"]:
         with pytest.raises(InputError, match=path.name):
-            read_image(path)
+            pytest.fail(f"{read_image(path).source} was read")
 
 
 def test_a_path_is_never_a_url(tmp_path, monkeypatch):

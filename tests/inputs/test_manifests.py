@@ -100,7 +100,7 @@ def test_decimal_marks(read, delimiter, cells, values):
     ("content", "message"),
     [
         ("", "empty"),
-        ("path,label", "lists no images"),
+        ("path,label", "lists no examples"),
         ("a.png,cup", "headings path and label; it begins 'a.png,cup'"),
         ("path,label,Label\na,b,c", "two columns"),
         ("path,label,left,top\na,b,1,2", "left, top do not make a box"),
