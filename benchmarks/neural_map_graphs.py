@@ -7,6 +7,12 @@ import graphrec
 
 from .coil_folds import OBJECTS, Fold
 
+MEMORIES = {
+    "`vq`, at 0.90 and 0.95": None,
+    "`neural-map`": "neural-map",
+    "`neural-map`, threshold 0.9": ("neural-map", {"threshold": 0.9}),
+}
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -17,14 +23,14 @@ def main() -> None:
     examples = {name: column[: len(column) * count // len(OBJECTS)] for name, column in fold.examples.items()}
     tests = [list(islice(fold.singles(cluttered), count * len(fold.tested))) for cluttered in (False, True)]
     print("| Features | Memory | Segmented | Cluttered |\n|---|---|--:|--:|")
-    for features, memory in product(("parquet", "square", "node"), (None, "neural-map")):
+    for features, (name, memory) in product(("parquet", "square", "node"), MEMORIES.items()):
         rec = graphrec.Recognizer("model-graph", features=features, memory=memory, workers=options.workers)
         rec.fit(**examples)
         cases = (
             zip(*((each.image, each.views[0][0], each.mask) for each in test), strict=True) for test in tests
         )
         cells = (f"{100 * rec.score(*case):.1f} |" for case in cases)
-        print(f"| `{features}` | `{memory or 'vq'}` |", *cells, flush=True)
+        print(f"| `{features}` | {name} |", *cells, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The Neural Map: a neural gas, and recall by population codes (Donatti and Würtz 2009, section 3)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Real
 from typing import ClassVar
 
@@ -23,6 +23,7 @@ from graphrec.api import (
 )
 from graphrec.api.gabor import check_positive
 from graphrec.api.gas import MOST_WIDTH, Gas, GasRules
+from graphrec.api.threshold import TOLERANCE, check_threshold
 
 from .population import Codes, Signals
 
@@ -44,12 +45,16 @@ class NeuralMap(GasRules, Memory):
 
     epochs: float = 1.0
     """How often the gas sees each new feature; more, if it needs them to grow to `neurons`."""
+    threshold: float | None = None
+    """The least similarity of a match, which keeps clutter from voting. The paper has none."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_positive(Real, epochs=self.epochs)
         if self.epochs > MOST_EPOCHS:
             raise SettingError(f"epochs must be at most {MOST_EPOCHS}")
+        if self.threshold is not None:
+            check_threshold(self.threshold)
         self.gas: Gas | None = None
         self._codes: Codes | None = None
 
@@ -71,7 +76,7 @@ class NeuralMap(GasRules, Memory):
         """The gas after the new features, mixed with as many old ones against forgetting."""
         rng, new = np.random.default_rng([work.seed, old]), np.arange(old, len(signals))
         gas = self.gas or Gas.between(*signals.take(rng.choice(new, 2, replace=len(new) < 2)))
-        rules = GasRules(**{name: value for name, value in self.parameters().items() if name != "epochs"})
+        rules = GasRules(**{field.name: getattr(self, field.name) for field in fields(GasRules)})
         rules.neurons = max(min(self.neurons, len(signals)), 2)
         rows = rng.permutation(np.concatenate([new, rng.choice(old, min(old, len(new)), replace=False)]))
         growth = min((rules.neurons - len(gas.neurons)) * self.interval, MOST_GROWTH)
@@ -93,7 +98,11 @@ class NeuralMap(GasRules, Memory):
     def query(self, features: Features) -> Matches:
         if self._codes is None or not len(features):
             return Matches.of_rows(*np.zeros((2, len(features), 0)))
-        return self._codes.recall(Signals(features, self.layout.similarity))
+        best = self._codes.recall(Signals(features, self.layout.similarity))
+        if self.threshold is None:
+            return best
+        close = best.similarities >= self.threshold - TOLERANCE
+        return Matches(np.append(0, close.cumsum()), best.entries[close], best.similarities[close])
 
     def origins(self) -> Array:
         return self._codes.origins if self._codes else np.zeros(0, np.int32)

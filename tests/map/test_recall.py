@@ -133,3 +133,16 @@ def test_equal_features_are_one_entry():
     memory = taught(Features.join([features] * 3))
     assert memory.origins().tolist() == [*range(20)]
     assert memory.observations().entries.tolist() == [*range(20)] * 3
+
+
+def test_a_threshold_drops_the_weak_matches():
+    rng = np.random.default_rng(0)
+    learned, novel = table(rng, 200, 5, 8), table(rng, 100, 5, 8)
+    every = taught(learned, neurons=10).query(novel)
+    threshold = float(np.median(every.similarities))
+    strong, close = (
+        taught(learned, neurons=10, threshold=threshold).query(novel),
+        every.similarities > threshold,
+    )
+    assert np.array_equal(strong.features(), np.flatnonzero(close))
+    assert np.array_equal(strong.entries, every.entries[close])
