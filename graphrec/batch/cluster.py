@@ -58,7 +58,8 @@ def _task(name: str, image: Any) -> Any:
     parcel: Any = get_worker().plugins.get(name)
     if parcel is None:  # the batch was stopped while this task waited
         return Failure(RuntimeError("the model is no longer on this worker"))
-    return attempt(*parcel.open(), image)
+    answer, recognizer = parcel.open()
+    return attempt(answer, recognizer, image)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -111,7 +112,7 @@ def plugins() -> None:
 
 
 def _first_sentence(part: type) -> str:
-    return " ".join((inspect.getdoc(part) or "").split()).partition(". ")[0].removesuffix(".")
+    return re.split(r"\.(?: [A-Z`]|$)", " ".join((inspect.getdoc(part) or "").split()))[0]
 
 
 @click.command(short_help="Draw some objects, learn them and find them.")

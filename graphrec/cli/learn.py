@@ -64,7 +64,9 @@ def learn(
             raise ModelError(f"{model} exists: use --add to add to it, or --force to replace it")
         adding = exists and add
         recognizer = options.recognizer(model if adding else None)
-        arguments = _read(examples, masks, label) | ({"masks": False} if whole else {})
+        arguments = _read(examples, masks, label)
+        if whole:
+            arguments["masks"] = False
         before = len(recognizer.examples_) if adding else 0
         if adding:  # the folder `7` belongs to the label 7 of a model that was learned in Python
             known = {options.spelling(each): each for each in recognizer.model_.labels}
@@ -153,6 +155,5 @@ def forget(model: str, labels: Sequence[str], ids: Sequence[int]) -> None:
         for label in doomed:
             recognizer.forget(label)
         recognizer.save(model)
-    say(
-        f"Forgot {counted(len(before) - len(recognizer.examples_), 'example')}. {_holdings(model, recognizer)}"
-    )
+    gone = len(before) - len(recognizer.examples_)
+    say(f"Forgot {counted(gone, 'example')}. {_holdings(model, recognizer)}")

@@ -91,7 +91,17 @@ def recognizer(path: str | None = None) -> "Recognizer":
 
     settings = click.get_current_context().meta.get("settings", {})
     fresh = Recognizer().set_params(**settings)
-    return fresh if path is None else load(path, **settings)
+    if path is None:
+        return fresh
+    saved = load(path)
+    # Repeating what it was learned with is no change, though a tuple comes back from a file as a list.
+    same = [key for key in settings if _as_json(settings[key]) == _as_json(getattr(saved, key))]
+    saved.set_params(**{key: value for key, value in settings.items() if key not in same})._ready(empty=True)
+    return saved
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, default=repr, skipkeys=True)
 
 
 def spelling(label: object) -> str:
