@@ -68,7 +68,7 @@ def measure(fold: Fold, experiments: list[str], full: bool) -> Iterator[tuple[st
                 panel = f"Several objects, {background}: per cent right"
                 yield "several", (panel, f"{count} objects", named(recognizer, scene))
         for hidden in range(0, 51, 10) if "occluded" in experiments else ():
-            for scene in fold.occluded(hidden / 100, cluttered, 700 if full else 50):
+            for scene in fold.occluded(hidden / 100, cluttered, 700 if full else 40):
                 panel = f"Occlusion, {background}: per cent right"
                 yield "occluded", (panel, f"{hidden}% hidden", named(recognizer, scene))
 
