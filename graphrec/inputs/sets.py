@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+from unicodedata import normalize
 
 from ..detection import Label, Pose
 from ..errors import InputError
@@ -96,9 +97,17 @@ def _add_masks(listing: Listing, folder: Path) -> bool:
     return bool(found)
 
 
+def _one_spelling(values: list[Label | None]) -> list[Label | None]:
+    """Unicode has two encodings of `é`. Values that differ only in that take the form of the first."""
+    first: dict[str, str] = {}
+    return [
+        first.setdefault(normalize("NFC", each), each) if isinstance(each, str) else each for each in values
+    ]
+
+
 def _as_set(listing: Listing) -> ExampleSet:
     entries = listing.entries
-    labels = [entry.label for entry in entries]
+    labels = _one_spelling([entry.label for entry in entries])
     empty = labels.count(None)
     facts = [f"{counted(len(entries) - empty, 'example')} of {counted(len(set(labels) - {None}), 'label')}"]
 
@@ -113,7 +122,7 @@ def _as_set(listing: Listing) -> ExampleSet:
         n for entry in entries for n, value in entry.categories.items() if value is not None
     )
     order = [name for name in next((e.categories for e in entries if e.categories), {}) if name in names]
-    categories = {name: [entry.categories.get(name) for entry in entries] for name in order}
+    categories = {name: _one_spelling([entry.categories.get(name) for entry in entries]) for name in order}
     facts += [f"categories by {' > '.join(order)}"] if order else []
     facts += [f"{counted(empty, 'image')} without a label"] if empty else []
     layout = "; ".join([f"{listing.layout}: {', '.join(facts)}", *listing.remarks])

@@ -74,6 +74,10 @@ def test_photos_with_several_objects_or_none(read):
         read("path,label\nparts/ä.png,a\nparts/b.png,").fit_arguments()
 
 
+def test_two_encodings_of_an_accent_are_one_label(read):
+    assert read("path,label\na,cafe\u0301\nb,caf\u00e9").labels == ["cafe\u0301"] * 2
+
+
 def test_masks_from_a_folder(read, tree):
     root = tree(masks=["shapes/b_mask.png"])
     found = read("path,label\nparts/ä.png,a\nparts/b.png,b", masks=root / "shapes")
