@@ -30,6 +30,9 @@ if TYPE_CHECKING:
 
 Pair = tuple[BunchGraph, BunchGraph]
 """A model graph and its image graph."""
+CLOSE = 0.95
+"""The similarity from which a node counts as covered although it is not in the model graph."""
+EVERY = slice(None)
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,16 @@ class _Correspondences:
         low, high = self.learned.searchsorted(self.firsts[example : example + 2].astype(self.learned.dtype))
         return self.learned[low:high] - self.firsts[example], self.seen[low:high]
 
+    def graphs(self, own: _Described, learned: Array | slice, seen: Array | slice) -> Pair | None:
+        """Eqs. 17 to 20, from rows of an example's features and of the image's."""
+        step, graphs = min(own.step, self.step, 2.0**16), []
+        for features, rows in ((own.features, learned), (self.features, seen)):
+            nodes = valid_nodes(features, rows)
+            if not nodes.any():
+                return None
+            graphs.append(BunchGraph.of(features.xy[nodes], features.descriptors[nodes], step))
+        return graphs[0], graphs[1]
+
 
 @dataclass
 class Scan(Verifier):
@@ -78,7 +91,7 @@ class Scan(Verifier):
     bunch: int = 1
     """How many of a label's best candidates form a bunch graph (eq. 21), whose score the best one takes."""
     cover: float = 0.3
-    """`detect` ignores a model graph that accounts for less than this share of its example's nodes."""
+    """`detect` ignores a placement where less than this share of the example's nodes match."""
     cache: int = 256
     """How many examples' features are kept between queries. The others are computed again."""
 
@@ -111,19 +124,18 @@ class Scan(Verifier):
         pairs = {}
         for number, table in enumerate(tables):
             learned, seen = table.of(example)
-            if len(learned):
-                own = self._described(number, example)
-                step = min(own.step, table.step, 2.0**16)
-                sides = [
-                    (each, valid_nodes(each, rows))
-                    for each, rows in ((own.features, learned), (table.features, seen))
-                ]
-                if all(nodes.any() for _, nodes in sides):
-                    graph, image = (
-                        BunchGraph.of(each.xy[nodes], each.descriptors[nodes], step) for each, nodes in sides
-                    )
-                    pairs[number] = graph, image
+            if len(learned) and (pair := table.graphs(self._described(number, example), learned, seen)):
+                pairs[number] = pair
         return pairs
+
+    def _whole_graphs(self, tables: list[_Correspondences], example: int) -> list[Pair]:
+        """Of all the example's and the image's nodes. An example that repeats itself or an earlier one
+        has few entries, so its model graph alone would never cover it."""
+        pairs = (
+            table.graphs(self._described(number, example), EVERY, EVERY)
+            for number, table in enumerate(tables)
+        )
+        return [pair for pair in pairs if pair]
 
     def _place(
         self, model: "Model", query: Query, tables: list[_Correspondences], candidate: Candidate
@@ -141,6 +153,7 @@ class Scan(Verifier):
             least, apart = max(query.search.threshold, 0.1), np.ptp(cutout.outline, axis=0) / 2
         to_image, from_example = query.views[0].matrix, np.linalg.inv(cutout.matrix)
         copies: list[Candidate] = []
+        whole: list[Pair] = []
         claimed: set[complex] = set()
         for score, translation in _scores(pairs).peaks(least, apart):
             xy, similarities = _nodes(pairs, translation)
@@ -154,7 +167,10 @@ class Scan(Verifier):
                 geometry.apply(to_image, xy + translation), geometry.apply(cutout.matrix, xy), similarities
             )
             covered = similarities.sum() / nodes
-            reason = f"its model graph covers {covered:.0%} of the example" if covered < self.cover else ""
+            if covered < self.cover and query.wanted is None and score >= least:
+                whole = whole or self._whole_graphs(tables, candidate.example)
+                covered = max(covered, (_nodes(whole, translation)[1] >= CLOSE).sum() / nodes)
+            reason = f"only {covered:.0%} of the example matches" if covered < self.cover else ""
             matrix = to_image @ geometry.shift(*translation) @ from_example
             copies.append(
                 replace(

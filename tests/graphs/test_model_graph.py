@@ -171,6 +171,13 @@ def test_detect_gives_each_copy_once_and_nothing_for_the_unknown(recognizer):
     }
 
 
+def test_detect_finds_an_example_that_repeats_itself_and_so_has_few_entries():
+    woven = np.tile(texture(0)[30:50, 30:50], (16, 16))
+    recognizer = graphrec.Recognizer("model-graph").fit([woven], ["cloth"])
+    assert [each.label for each in recognizer.detect(woven)] == ["cloth"]
+    assert recognizer.detect(woven[:60, :60]) == []
+
+
 def test_one_example_is_found_although_its_entries_carry_no_information():
     single = learned(1)
     assert single.saliencies(EXAMPLES[0]) == {"example": {0: 0}}
