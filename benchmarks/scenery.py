@@ -14,7 +14,7 @@ from .datasets import Shot
 
 def clutter(rng: np.random.Generator, pool: Sequence[Array], height: int, width: int) -> Array:
     """A background of overlapping rectangles, 12 to 40 pixels a side, from the middles of other pictures."""
-    canvas = np.zeros((height + 80, width + 80, 3), np.uint8)
+    canvas = np.zeros((height + 100, width + 100, 3), np.uint8)
     # One on every point of a fine lattice, in random order, leaves no gap.
     lattice = np.argwhere(np.ones((height // 12 + 2, width // 12 + 2))) * 12 + 34
     for y, x in rng.permutation(lattice).tolist():
@@ -22,7 +22,7 @@ def clutter(rng: np.random.Generator, pool: Sequence[Array], height: int, width:
         top, left = (rng.integers(n // 10, n - n // 10 - side) for n, side in zip(source.shape, (tall, wide), strict=False))
         y, x = y - rng.integers(tall - 11), x - rng.integers(wide - 11)
         canvas[y : y + tall, x : x + wide] = source[top : top + tall, left : left + wide]
-    return canvas[40:-40, 40:-40].copy()
+    return canvas[40:-60, 40:-60].copy()
 
 
 def placing(shot: Shot, centre: Sequence[float], angle: float = 0, scale: float = 1) -> Array:
