@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 COMPILED := $(wildcard graphrec_ext/*.pyx graphrec_ext/*.pxd graphrec_ext/kernels/*)
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint sanitize clean
 
 demo: $(VENV)/.built
 	$(BIN)/graphrec demo
@@ -16,6 +16,9 @@ lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+sanitize: $(VENV)/.test
+	.ci/sanitize $(BIN)/python
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info graphrec_ext/*.so graphrec-demo

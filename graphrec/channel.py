@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .checks import checked_features, checked_matches
+from .checks import check_memory_contents, checked_features, checked_matches
 from .errors import SettingError
 from .examples import Example
 from .parts import Calculator, Layout, Memory
@@ -59,6 +59,11 @@ class Channel:
                 )
         return channel
 
+    def __post_init__(self) -> None:
+        for choice, memory in zip(self.memory_choices, self.memories, strict=True):
+            if len(self.counts):
+                check_memory_contents(memory, choice.name, len(self.owners))
+
     def describe(self, view: View) -> Features:
         """A view's features, checked."""
         return checked_features(self.calculator.describe(view), self.choice.name, self.layout)
@@ -73,6 +78,7 @@ class Channel:
     def describe_example(self, framing: Framing, example: Example) -> tuple[Features, Array]:
         """The features of all of an example's views, and their frames."""
         views = framing.example_views(example, self.calculator.turns)
+        views = [view for view in views if self.calculator.colour or not view.is_twin]
         tables = [self.describe(view) for view in views]
         return Features.join(tables), np.concatenate(list(map(frames_of, tables, views)))
 

@@ -7,11 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
+from graphrec_ext.warp import Mipmap
+
 from . import geometry
 from .detection import Label, Pose
 from .tables import Array
 
 SAMPLES = 144
+RIM = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,28 @@ class Cutout:
     def size(self) -> float:
         """The long side of the mask's bounding rectangle, in the example as given."""
         return float(np.ptp(self.outline, axis=0).max() + 1)
+
+    @cached_property
+    def area(self) -> float:
+        """Of the mask, in the example as given."""
+        return float(np.count_nonzero(self.mask) * self.matrix[0, 0] * self.matrix[1, 1])
+
+    def warp(self, matrix: Array, height: int, width: int, colour: bool = True) -> Array:
+        """A view's planes, given the matrix from that view to the example as given."""
+        inverse, image, _ = self._resampling
+        return image.warp(inverse @ matrix, height, width, colour and self.pixels.shape[2] == 3)
+
+    def cover(self, matrix: Array, height: int, width: int) -> Array:
+        """float32: how much of each pixel of such a view the mask covers."""
+        inverse, _, mask = self._resampling
+        return mask.warp(geometry.shift(RIM, RIM) @ inverse @ matrix, height, width, False)[0]
+
+    @cached_property
+    def _resampling(self) -> tuple[Array, Mipmap, Mipmap]:
+        height, width = self.mask.shape
+        framed = np.zeros((height + 2 * RIM, width + 2 * RIM, 1), np.uint8)  # a warp repeats the edge
+        framed[RIM:-RIM, RIM:-RIM, 0] = self.mask * np.uint8(255)
+        return np.linalg.inv(self.matrix), Mipmap(self.pixels), Mipmap(framed)
 
     @cached_property
     def samples(self) -> Array:

@@ -16,9 +16,27 @@ def apply(matrix: Array, points: Array) -> Array:
     return mapped[..., :2] / mapped[..., 2:]
 
 
+def inverse(matrix: Array) -> Array:
+    """The inverse map, up to a factor. It exists even where the matrix is singular."""
+    (a, b, c), (d, e, f), (g, h, i) = matrix.tolist()
+    return np.array(
+        [
+            [e * i - f * h, c * h - b * i, b * f - c * e],
+            [f * g - d * i, a * i - c * g, c * d - a * f],
+            [d * h - e * g, b * g - a * h, a * e - b * d],
+        ]
+    )
+
+
 def shift(x: float, y: float) -> Array:
     """A translation."""
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], float)
+
+
+def turn(degrees: float) -> Array:
+    """A rotation about the origin, counter-clockwise on screen."""
+    cosine, sine = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
 
 
 def stretch(x: float, y: float) -> Array:

@@ -12,13 +12,13 @@ from functools import cached_property
 
 import numpy as np
 
-from .channel import Channel
+from .channel import Channel, frames_of
 from .detection import Label
 from .errors import InputError
 from .examples import Example
 from .recipe import Recipe
 from .stages import Candidate, Framing, Query, Readout, Search, Stage, Verifier
-from .tables import Array, Features, Matches
+from .tables import Array, Features, Matches, View
 from .work import Work
 
 
@@ -118,15 +118,27 @@ class Model:
     def propose(self, query: Query) -> list[Candidate]:
         """Run a query as far as the read-out, filling in its views, features and matches."""
         query.views = self.framing.query_views(self, query)
-        for channel in self.channels:
+        keep = any(stage.reads_descriptors for stage in self.stages)
 
-            def look_up(view: int, channel: Channel = channel) -> tuple[Features, list[Matches]]:
-                features = channel.describe(query.views[view])
-                return features, channel.match(features)
+        def look_up(view: View) -> list[tuple[Features, Array, list[Matches]]]:
+            zooms.append(abs(float(view.matrix[0, 0])))
+            results = []
+            for channel in self.channels:
+                features = channel.describe(view)
+                if view.is_twin and not channel.calculator.colour:
+                    features = replace(features, members=features.members[:0], valid=features.valid[:0], angles=None)
+                kept = features if keep else replace(features, descriptors=np.empty((len(features.xy), 0), np.float32))
+                results.append((kept, frames_of(features, view), channel.match(features)))
+            return results
 
-            results = list(query.work.map(look_up, range(len(query.views))))
-            query.features.append([features for features, _ in results])
-            query.matches.append([[row[m] for _, row in results] for m in range(len(channel.memories))])
+        zooms: list[float] = []
+        per_view = list(query.work.map(look_up, query.views))
+        query.finest_zoom = min(zooms, default=1.0)
+        for number, channel in enumerate(self.channels):
+            rows = [results[number] for results in per_view]
+            query.features.append([row[0] for row in rows])
+            query.frames.append([row[1] for row in rows])
+            query.matches.append([[row[2][m] for row in rows] for m in range(len(channel.memories))])
         return self.readout.candidates(self, query) if query.views else []
 
     def verify(self, query: Query, candidates: list[Candidate]) -> list[Candidate]:

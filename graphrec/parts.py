@@ -59,6 +59,10 @@ class Calculator(Part, ABC):
     """Whether it gives each feature an angle. If not, examples are learned at several turns where
     the preset searches rotation."""
 
+    colour: ClassVar[bool] = False
+    """Whether its descriptors depend on colour. If so, the default preset also shows it grey twins
+    of colour views, so that grey and colour images can meet."""
+
     def fit(self, views: Sequence[View], work: Work) -> None:
         """Fit any state on the examples' views, which are made on demand: take a sample."""
 

@@ -67,10 +67,10 @@ def preset_named(name: Any) -> Preset:
     return PRESETS[name]
 
 
-def offer_named(kind: str, name: str, package: str = "") -> registry.Offer:
+def offer_named(kind: str, name: str, package: str = "", package_version: str = "") -> registry.Offer:
     """A plugin's part, or one of graphrec's own stages."""
     if kind == "features" or kind == "memory":
-        return registry.find("features" if kind == "features" else "memory", name, package)
+        return registry.find("features" if kind == "features" else "memory", name, package, package_version)
     if name not in STAGES[kind]:
         raise SettingError(f"unknown {kind} {name!r}; choose from {', '.join(STAGES[kind])}")
     module, attribute = STAGES[kind][name].split(":")

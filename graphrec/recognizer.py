@@ -200,7 +200,8 @@ class Recognizer(Estimator):
             allowed = None if labels is None else _examples_of(model, labels)
             # Every label competes, or an unwanted object would be taken for a wanted look-alike.
             candidates = model.verify(query, model.propose(query))
-            return selection.every_copy(model, replace(query, allowed=allowed), candidates, limit)
+            query.allowed = allowed
+            return selection.every_copy(model, query, candidates, limit)
 
     def detect_many(
         self, images: Iterable[Any], executor: Any = None, errors: str = "raise"

@@ -65,7 +65,7 @@ class _Places:
     """Where each candidate's mask lies in the image, as a spread of points."""
 
     def __init__(self, model: Model, candidates: Sequence[Candidate]) -> None:
-        self.candidates = candidates
+        self.model, self.candidates = model, candidates
         self.examples = [model.examples[candidate.example] for candidate in candidates]
         if candidates:
             matrices = np.stack([candidate.matrix for candidate in candidates])
@@ -75,7 +75,7 @@ class _Places:
     def covered(self, index: int, points: Array) -> Array:
         """Which points of the image lie on a candidate's mask."""
         cutout = self.examples[index].cutout
-        back = np.linalg.pinv(self.candidates[index].matrix @ cutout.matrix)
+        back = geometry.inverse(self.candidates[index].matrix @ cutout.matrix)
         height, width = cutout.mask.shape
         x, y = np.moveaxis(np.rint(geometry.apply(back, points)), -1, 0)
         inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
@@ -96,6 +96,8 @@ class _Places:
     def detection(self, query: Query, index: int, rivals: Array) -> Detection:
         """The answer for one candidate."""
         candidate, example = self.candidates[index], self.examples[index]
+        if self.model.verifier:
+            candidate = self.model.verifier.polish(self.model, query, candidate)
         cutout, matrix = example.cutout, candidate.matrix / candidate.matrix[2, 2]
         alternatives: dict[Label, float] = {}
         for other in np.flatnonzero(rivals).tolist():

@@ -3,7 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from graphrec_ext.warp import Mipmap
 
 from .detection import Graph, Pose
 from .examples import Cutout, Example
@@ -45,10 +50,24 @@ class Query:
     views: Sequence[View] = ()
     features: list[list[Features]] = field(default_factory=list)
     """For each channel of the model, the features of each view."""
+    frames: list[list[Array]] = field(default_factory=list)
+    """Beside `features`: their frames in the image (see `frames_of`)."""
+    finest_zoom: float = 1.0
+    """Pixels of the image to one of the first view."""
     matches: list[list[list[Matches]]] = field(default_factory=list)
     """For each channel, for each of its memories, the matches of each view."""
     notes: dict[str, Any] = field(default_factory=dict)
     """What a stage leaves for later ones and for `explain`, such as the saliencies."""
+
+    @cached_property
+    def mipmap(self) -> Mipmap:
+        """The picture's pixels, ready to be resampled."""
+        return Mipmap(self.picture.pixels)
+
+    @cached_property
+    def to_pixels(self) -> Array:
+        """3 x 3, from the full-size image to the picture's pixels."""
+        return np.linalg.inv(self.picture.matrix)
 
 
 @dataclass
@@ -77,6 +96,9 @@ class Stage(Part):
     honours: ClassVar[frozenset[str]] = frozenset()
     """The fields of `Search` that it obeys. Setting one that no stage obeys is an error."""
 
+    reads_descriptors: ClassVar[bool] = True
+    """If no stage does, a query's descriptors are dropped once they have been matched."""
+
     def check(self, model: "Model") -> None:
         """Raise SettingError, naming both parts, if this cannot work with the model's other parts."""
 
@@ -104,7 +126,7 @@ class Framing(Stage, ABC):
         """The views to learn. `turns` is the calculator's: whether it handles rotation itself."""
 
     @abstractmethod
-    def query_views(self, model: "Model", query: Query) -> list[View]:
+    def query_views(self, model: "Model", query: Query) -> Sequence[View]:
         """The views to search."""
 
     def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
@@ -128,3 +150,7 @@ class Verifier(Stage, ABC):
     @abstractmethod
     def verify(self, model: "Model", query: Query, candidates: list[Candidate]) -> list[Candidate]:
         """The candidates with their final scores, matrices and graphs, best first."""
+
+    def polish(self, model: "Model", query: Query, candidate: Candidate) -> Candidate:
+        """Refine what only a reported answer needs: its exact place and pose, but not its score."""
+        return candidate

@@ -23,6 +23,12 @@ class View:
     """3 x 3, from this view back to the user's image."""
     is_example: bool
     """Whether it is being learned. Examples and queries may be sampled at different densities."""
+    is_twin: bool = False
+    """Whether it is the grey copy of a colour view, made so that grey and colour images can meet."""
+
+    def without_colour(self) -> "View":
+        """Its grey twin."""
+        return View(self.planes[:1], self.mask, self.matrix, self.is_example, True)
 
     @property
     def grey(self) -> Array:
@@ -93,9 +99,14 @@ class Features:
 
     def vectors(self) -> Array:
         """float32 (F, V * D): each feature's descriptors end to end, with zeros for invalid members."""
+        if self.members.shape == (len(self.xy), 1) and self.valid.all() and self._in_order():
+            return self.descriptors
         rows = self.descriptors.take(self.members, axis=0)
         rows[~self.valid] = 0
         return rows.reshape(len(self), self.members.shape[1] * self.descriptors.shape[1])
+
+    def _in_order(self) -> bool:
+        return bool((self.members[:, 0] == np.arange(len(self.xy), dtype=np.int32)).all())
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,10 @@ class Blackened(Given):
     """The image with everything outside its mask set to black."""
 
     def _view(self, image: Array, mask: Array | None, matrix: Array, is_example: bool) -> View:
-        return super()._view(image if mask is None else image * mask[..., None], mask, matrix, is_example)
+        view = super()._view(image, mask, matrix, is_example)
+        if mask is not None:
+            np.multiply(view.planes, mask, out=view.planes)
+        return view
 
 
 def _check_size(picture: Picture) -> None:

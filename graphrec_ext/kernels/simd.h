@@ -88,6 +88,16 @@ GR_INLINE float vf_sum(vf v) {
 #endif
 }
 
+GR_INLINE float vf_top(vf v) {
+#if GR_X86 == 2
+    return _mm512_reduce_max_ps(v);
+#else
+    float top = v[0];
+    for (int i = 1; i < VW; i++) top = v[i] > top ? v[i] : top;
+    return top;
+#endif
+}
+
 /* The even or the odd lanes of two vectors laid end to end. */
 #if VW == 16
 #define GR_LANES(n, step) n, n + step, n + 2 * step, n + 3 * step, n + 4 * step, n + 5 * step, n + 6 * step, n + 7 * step, \
@@ -128,6 +138,14 @@ GR_INLINE vf vf_log(vf v) {
     vf mantissa = (vf)((vi)v - exponent * (1 << 23));
     vf t = (mantissa - 1.0f) / (mantissa + 1.0f), tt = t * t;
     return vf_from(exponent) * 0.69314718f + t * (2.0f + tt * (0.6666667f + tt * 0.4f));
+}
+
+/* e to the power, to 1e-4 of the result, from -80 to 80. */
+GR_INLINE vf vf_exp(vf v) {
+    const vf twos = vf_min(vf_max(v, vf_splat(-80)), vf_splat(80)) * 1.44269504f;
+    const vi whole = vi_from(twos + 127.5f);
+    const vf t = (twos - vf_from(whole - 127)) * 0.69314718f;
+    return (vf)(whole << 23) * (1.0f + t * (1.0f + t * (0.5f + t * (0.1666667f + t * 0.0416667f))));
 }
 
 /* Bit i is set where a[i] > b[i]. */

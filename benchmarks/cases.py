@@ -1,0 +1,194 @@
+"""The default preset's test cases: what is learned, what is asked, and the right answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
+
+from graphrec import geometry
+from graphrec.tables import LUMA, Array
+
+from . import datasets
+from .datasets import Shot
+from .scenery import clutter, paste, placing, relit
+
+Rng = np.random.Generator
+
+
+@dataclass(frozen=True)
+class Truth:
+    """One known object in a query. Real photos have only its label."""
+
+    label: str
+    box: tuple[float, ...] | None = None
+    matrix: Array | None = None
+    points: Array | None = None
+    """On the object, in its example."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """`measure` is `named` (the best label), `found` (F1 of detect) or `placed` (within a pixel)."""
+
+    images: list[Array]
+    labels: list[str]
+    masks: list[Array] | None
+    queries: list[Array] = field(default_factory=list)
+    truths: list[list[Truth]] = field(default_factory=list)
+    measure: str = "named"
+    settings: dict[str, float] = field(default_factory=dict)
+
+
+def _learning(shots: Sequence[tuple[str, Shot]], measure: str = "named") -> Case:
+    return Case([s.image for _, s in shots], [label for label, _ in shots], [s.mask for _, s in shots], measure=measure)
+
+
+def _put(canvas: Array, label: str, shot: Shot, matrix: Array) -> Truth:
+    rows, columns = np.nonzero(paste(canvas, shot, matrix))
+    box = (columns.min(), rows.min(), columns.max(), rows.max())
+    return Truth(label, box, matrix, np.argwhere(shot.mask)[::23, ::-1].astype(float))
+
+
+def _any_way(rng: Rng, shot: Shot, centre: Array, sizes: tuple[float, float] = (0.7, 1.4)) -> Array:
+    return placing(shot, centre.tolist(), rng.uniform(-180, 180), np.exp(rng.uniform(*np.log(sizes))))
+
+
+def _grey(image: Array) -> Array:
+    return np.repeat(np.rint(image @ LUMA).astype(np.uint8)[..., None], 3, axis=2)
+
+
+def turntable(kind: str, seed: int) -> Case:
+    """COIL-100 learned from four views 90 degrees apart, and asked three other views of each object."""
+    rng = np.random.default_rng([seed, 1])
+    first = 5 * int(rng.integers(18))
+    case = _learning([(f"obj{n}", datasets.coil(n, first + 90 * k)) for n in range(1, 101) for k in range(4)])
+    for number in np.repeat(range(1, 101), 3).tolist():
+        shot = datasets.coil(number, int(first + 5 * rng.integers(1, 18) + 90 * rng.integers(4)) % 360)
+        pool = case.images[: 4 * number - 4] + case.images[4 * number :]
+        side = 256 if kind == "turned" else 160
+        image, centre = clutter(rng, pool, side, side), side / 2 + rng.uniform(-16, 16, 2)
+        matrix = placing(shot, (centre.round() + 0.5).tolist())
+        if kind in ("turned", "small"):
+            matrix = _any_way(rng, shot, centre, (0.7, 1.4) if kind == "turned" else (0.42, 0.6))
+        covered = paste(image, shot, matrix)
+        if kind == "occluded":
+            towards = rng.normal(size=2)
+            along = towards[0] * np.arange(side) + towards[1] * np.arange(side)[:, None]
+            image = np.where((along < np.quantile(along[covered], 0.4))[..., None], clutter(rng, pool, side, side), image)
+        changes: dict[str, Callable[[Array], Array]] = {"relit": partial(relit, rng), "grey": _grey}
+        case.queries.append(shot.image if kind == "plain" else changes.get(kind, np.asarray)(image))
+        case.truths.append([Truth(f"obj{number}")])
+    return replace(case, settings={"rotation": 0, "scale": 1}) if kind == "upright" else case
+
+
+def photos(name: str, seed: int) -> Case:
+    """Real photos, with one catalogue picture or scan of each object and no masks."""
+    queries, labels = datasets.labelled(name, "photos")
+    return Case(*datasets.labelled(name, "examples"), None, queries, [[Truth(label)] for label in labels])
+
+
+def resized(seed: int) -> Case:
+    """The covers, with examples of 200 to 2,000 pixels and photos of 400 to 4,000."""
+    rng, case = np.random.default_rng([seed, 2]), photos("covers", seed)
+
+    def between(low: int, image: Array) -> Array:
+        factor = np.exp(rng.uniform(np.log(low), np.log(10 * low))) / max(image.shape)
+        return np.asarray(Image.fromarray(image).resize((round(image.shape[1] * factor), round(image.shape[0] * factor))))
+
+    return replace(case, images=[between(200, i) for i in case.images], queries=[between(400, q) for q in case.queries])
+
+
+def _fill(rng: Rng, case: Case, pool: Sequence[Array], shown: Sequence[tuple[str, Shot]], change: Callable[[Array], Array]) -> None:
+    """Add a 640 x 480 scene with up to six objects, of which those with learned labels count."""
+    scene, truths = clutter(rng, pool, 480, 640), []
+    for (label, shot), cell in zip(shown, rng.permutation(6).tolist(), strict=False):
+        centre = np.array([110 + 210 * (cell % 3), 125 + 230 * (cell // 3)]) + rng.uniform(-12, 12, 2)
+        truths.append(_put(scene, label, shot, _any_way(rng, shot, centre)))
+    case.queries.append(change(scene))
+    case.truths.append([truth for truth in truths if truth.label in case.labels])
+
+
+def scenes(grey: bool, seed: int) -> Case:
+    """80 objects learned from eight views each. A scene has up to four of them among unknown ones."""
+    rng = np.random.default_rng([seed, 3])
+    numbers, first = (rng.permutation(100) + 1).tolist(), 5 * int(rng.integers(9))
+    case = _learning([(f"obj{n}", datasets.coil(n, first + 45 * k)) for n in numbers[20:] for k in range(8)], "found")
+    pool = [datasets.coil(n, degrees).image for n in numbers[:20] for degrees in range(0, 360, 40)]
+    for count in [4, 4, 4, 3, 0] * 10:
+        chosen = [*rng.choice(numbers[20:], count), *rng.choice(numbers[:20], 6 - count)]
+        chosen[1] = chosen[0]
+        views = (first + 5 * rng.integers(1, 9, 6) + 45 * rng.integers(8, size=6)) % 360
+        shown = [(f"obj{n}", datasets.coil(int(n), int(view))) for n, view in zip(chosen, views, strict=True)]
+        _fill(rng, case, pool, shown, _grey if grey else np.asarray)
+    return case
+
+
+def _part(rng: Rng) -> Shot:
+    """A flat plate of one grey: a few joined bars and discs, with holes."""
+    plate = Image.new("L", (512, 512))
+    pen, joint = ImageDraw.Draw(plate), rng.uniform(200, 312, 2)
+    for _ in range(rng.integers(2, 5)):
+        towards, width = rng.uniform(0, 2 * np.pi), rng.uniform(25, 55)
+        end = (joint + rng.uniform(130, 260) * np.array([np.cos(towards), np.sin(towards)])).clip(80, 432)
+        pen.line([*joint, *end], 255, int(2 * width))
+        pen.circle(end.tolist(), width * rng.uniform(1, 1.4), 255)
+        pen.circle(joint.tolist(), width, 255)
+        pen.circle(joint.tolist(), width * rng.choice([0, 0.5]), 0)
+        joint = end if rng.random() < 0.5 else joint
+    cover = np.asarray(plate.reduce(4))[..., None] / 255
+    colour = rng.choice([40, 90, 190]) + rng.uniform(-8, 8, 3)
+    return Shot(np.rint(cover * colour + (1 - cover) * 255).astype(np.uint8), cover[..., 0] > 0.5)
+
+
+def parts(seed: int) -> Case:
+    """20 drawn machine parts, each from one picture on white, among unknown ones on a mottled tray."""
+    rng = np.random.default_rng([seed, 4])
+    shots = [(f"part{n}", _part(rng)) for n in range(30)]
+    case = replace(_learning(shots[:20], "found"), masks=None)
+    for _ in range(30):
+        mottle = Image.fromarray(rng.normal(140, 25, (128, 128, 1)).clip(0, 255).astype(np.uint8)[..., 0])
+        tray = np.asarray(mottle.filter(ImageFilter.GaussianBlur(2)))[..., None] * rng.uniform(0.85, 1.15, 3)
+        _fill(rng, case, [tray.clip(0, 255).astype(np.uint8)], [shots[n] for n in rng.integers(30, size=6)], partial(relit, rng))
+    return case
+
+
+def placement(seed: int) -> Case:
+    """One view of each COIL-100 object, turned, scaled and relit, to be placed within a pixel."""
+    rng = np.random.default_rng([seed, 5])
+    shots = [(f"obj{n}", datasets.coil(n, 5 * int(rng.integers(72)))) for n in range(1, 101)]
+    case = _learning(shots, "placed")
+    for index, (label, shot) in enumerate(shots):
+        image = clutter(rng, case.images[:index] + case.images[index + 1 :], 256, 256)
+        case.truths.append([_put(image, label, shot, _any_way(rng, shot, rng.uniform(104, 152, 2)))])
+        case.queries.append(relit(rng, image))
+    return case
+
+
+def edges(seed: int) -> Case:
+    """As `placement`, but tilted, blurred and with up to 40% of the object outside the frame."""
+    rng, case = np.random.default_rng([seed, 6]), placement(seed)
+    case = replace(case, queries=[], truths=[], measure="found")
+    for index, shot in enumerate(map(Shot, case.images, case.masks or [])):
+        image = clutter(rng, case.images[:index] + case.images[index + 1 :], 240, 320)
+        tilt = np.array([[1, 0, 0], [0, rng.uniform(0.7, 1), 0], [*rng.uniform(-0.0015, 0.0015, 2), 1]])
+        centre = geometry.shift(rng.choice([18, 301]), rng.uniform(70, 170))
+        matrix = centre @ geometry.turn(rng.uniform(0, 360)) @ tilt @ _any_way(rng, shot, np.zeros(2), (0.9, 1.5))
+        points = geometry.apply(matrix, _put(image, "", shot, matrix).points)
+        case.truths.append([Truth(case.labels[index], (*points.min(axis=0), *points.max(axis=0)))])
+        case.queries.append(np.asarray(Image.fromarray(image).filter(ImageFilter.GaussianBlur(rng.uniform(0, 1.8)))))
+    return case
+
+
+CASES: dict[str, Callable[[int], Case]] = {
+    **{kind: partial(turntable, kind) for kind in ("plain", "clutter", "upright", "occluded", "relit", "turned", "small", "grey")},
+    "cartons": partial(photos, "cartons"),
+    "covers": partial(photos, "covers"),
+    "resized": resized,
+    "scenes": partial(scenes, False),
+    "grey-scenes": partial(scenes, True),
+    "parts": parts,
+    "edges": edges,
+    "placement": placement,
+}

@@ -1,0 +1,132 @@
+"""Approximate nearest neighbours by cosine, among vectors of any width."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphrec_ext.lists import Lists, quantise, search, sums
+
+from ..errors import ModelError
+from ..parts import State, stored
+from ..tables import Array
+from ..tuning import t
+
+ROUNDS = t("rounds", 4)
+"""Of k-means, at each level."""
+TRAINING = t("training", 24)
+"""Codes that k-means sees for each centre."""
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Centres vectors, keeps their leading principal components, half whitens them, and rounds
+    the direction that is left to bytes."""
+
+    matrix: Array
+    offset: Array
+
+    @classmethod
+    def fit(cls, sample: Array, dimensions: int) -> "Projection":
+        """From float32 rows; any number will do, even none. `dimensions` is a multiple of 16."""
+        count, width = sample.shape
+        mean = sample.sum(axis=0) / np.float32(count + 1)
+        centred = sample - mean
+        variances, axes = np.linalg.eigh((centred.T @ centred).astype(float))
+        variances, axes = variances[::-1][:dimensions].clip(0), axes[:, ::-1][:, :dimensions]
+        floor = variances.sum() * max(1e-3, 1 / (count + 1)) + 1e-12  # a small sample hides directions
+        matrix = np.zeros((width, min(dimensions, -(-width // 16) * 16)), np.float32)
+        matrix[:, : axes.shape[1]] = axes * (1 + variances / floor) ** -t("whiten", 0.25)
+        return cls(matrix, mean @ matrix)
+
+    def __call__(self, rows: Array) -> Array:
+        """int8 codes."""
+        return quantise(rows @ self.matrix, self.offset)
+
+    def state(self) -> State:
+        return {"matrix": self.matrix, "offset": self.offset}
+
+    @classmethod
+    def restore(cls, state: State, width: int) -> "Projection":
+        matrix = stored(state, "matrix", np.float32, (width, None))
+        if matrix.shape[1] not in range(16, 257, 16):
+            raise ModelError("the projection has an impossible width")
+        return cls(matrix, stored(state, "offset", np.float32, matrix.shape[1:]))
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Two levels of k-means. Its leaves name the lists, so finding one costs the root of their number."""
+
+    trunk: Lists
+    branches: Lists
+
+    @classmethod
+    def fit(cls, codes: Array, leaves: int, seed: int) -> "Tree":
+        """About so many leaves, each with a like share of the codes. There must be a code."""
+        rng = np.random.default_rng(seed)
+        leaves = max(1, min(leaves, len(codes)))
+        codes = codes[rng.permutation(len(codes))[: TRAINING * leaves]]
+        count = min(leaves, 16 * math.ceil(t("trunk", 1.5) * math.sqrt(leaves) / 16))
+        few = codes[: 4 * TRAINING * count]
+        trunk = _k_means(few, np.zeros(len(few), np.int32), np.array([count]))
+        homes = _nearest(trunk, codes, np.zeros((len(codes), 1), np.int32), 1)[:, 0]
+        shares = np.bincount(homes, minlength=count) * (leaves / len(codes))
+        return cls(trunk, _k_means(codes, homes, np.ceil(shares).astype(int)))
+
+    @property
+    def leaves(self) -> int:
+        return int(self.branches.ids.max(initial=0)) + 1
+
+    def probes(self, codes: Array, branches: int, leaves: int) -> Array:
+        """int32 (codes, leaves): the nearest leaves within the nearest branches."""
+        root = np.zeros((len(codes), 1), np.int32)
+        return _nearest(self.branches, codes, _nearest(self.trunk, codes, root, branches), leaves)
+
+
+def _nearest(lists: Lists, codes: Array, probes: Array, count: int) -> Array:
+    return search([lists], codes, probes, count)[0]
+
+
+def _k_means(codes: Array, groups: Array, counts: Array) -> Lists:
+    """Spherical k-means within each group of shuffled codes. Centres that end up empty are dropped."""
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups, minlength=len(counts))
+    firsts = order[np.arange(len(order)) - (np.cumsum(sizes) - sizes)[groups[order]] < counts[groups[order]]]
+    centres, homes, origin = codes[firsts], groups[firsts], np.zeros(codes.shape[1], np.float32)
+    for round_ in range(ROUNDS + 1):
+        lists = Lists.pack(centres, np.arange(len(centres), dtype=np.int32), homes, len(counts))
+        if round_ < ROUNDS:
+            nearest = _nearest(lists, codes, groups[:, None].copy(), 1)[:, 0].clip(0)
+            used = np.bincount(nearest, minlength=len(centres)) > 0
+            centres, homes = quantise(sums(codes, nearest, len(centres))[used], origin), homes[used]
+    return lists
+
+
+def lists_state(lists: Lists) -> State:
+    """The arrays of some lists."""
+    return {"bytes": lists.bytes, "ids": lists.ids, "starts": lists.starts}
+
+
+def restore_lists(state: State, width: int, ids_below: int) -> Lists:
+    """Lists from their arrays, checked."""
+    blocks = stored(state, "bytes", np.uint8, (None, width // 4, 16, 4))
+    ids, starts = stored(state, "ids", np.int32, (len(blocks), 16)), stored(state, "starts", np.int32, (None,))
+    if ids.max(initial=-1) >= ids_below:
+        raise ModelError("a list holds an entry that does not exist")
+    try:
+        return Lists(blocks, ids, starts)
+    except ValueError as error:
+        raise ModelError(str(error)) from error
+
+
+def merged(segments: Sequence[Lists], new_ids: Array | None = None) -> Lists:
+    """One set of lists with the entries of all. `new_ids` renumbers them, and drops those at -1."""
+    codes, ids, homes = map(np.concatenate, zip(*(segment.unpack() for segment in segments), strict=True))
+    if new_ids is not None:
+        kept = new_ids[ids] >= 0
+        codes, ids, homes = codes.compress(kept, axis=0), new_ids[ids[kept]], homes[kept]
+    return Lists.pack(codes, ids, homes, len(segments[0].starts) - 1)
+
+
+__all__ = ["Lists", "Projection", "Tree", "lists_state", "merged", "restore_lists", "search"]

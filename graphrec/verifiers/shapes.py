@@ -1,0 +1,137 @@
+"""The geometry of a placed example: plausible, as simple as it can be, and least turned."""
+
+import math
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .. import geometry
+from ..detection import Graph
+from ..examples import Cutout
+from ..stages import Search
+from ..tables import Array
+
+Place = tuple[float, float, float]
+"""The x and y of an object's centre, and its length."""
+
+TURN_SLACK, SCALE_SLACK = 12, 1.2
+"""How far a fit may stray from the range that was searched."""
+MOST_TEETH = 72
+_orders: WeakKeyDictionary[Cutout, int] = WeakKeyDictionary()
+
+
+def zoom(matrix: Array, cutout: Cutout) -> float:
+    """Pixels of the example as given to one of the image."""
+    return 1 / (geometry.turn_and_scale(matrix, cutout.center)[1] + 1e-9)
+
+
+def place(matrix: Array, cutout: Cutout) -> Place:
+    """Where an example lies."""
+    ((x, y),) = geometry.apply(matrix, cutout.center[None]).tolist()
+    return x, y, cutout.size / zoom(matrix, cutout)
+
+
+def coincide(one: Place, other: Place) -> bool:
+    """Whether two placements are about the same size and in about the same place."""
+    shorter, longer = sorted((one[2], other[2]))
+    return longer < 2 * shorter and math.dist(one[:2], other[:2]) < shorter / 4
+
+
+def fault(matrix: Array, cutout: Cutout, search: Search) -> str:
+    """Why a map cannot be the answer, if it cannot."""
+    depths = cutout.outline @ matrix[2, :2] + matrix[2, 2]
+    if not (0 < depths.max() < 3 * depths.min() and np.linalg.det(matrix) > 0):
+        return "its graph folded"
+    angle, scale = geometry.turn_and_scale(matrix, cutout.center)
+    if abs(angle) > search.rotation + TURN_SLACK:
+        return "it is turned further than the search allows"
+    if search.scale and not search.scale[0] / SCALE_SLACK <= scale <= search.scale[1] * SCALE_SLACK:
+        return "its scale is outside the search"
+    if search.min_size and scale * cutout.size < search.min_size / SCALE_SLACK:
+        return "it is smaller than min_size"
+    return ""
+
+
+def aligning(cutout: Cutout, onto: Cutout) -> Array:
+    """Lays one view of an object over another of about the same size."""
+    scale = 1.0 if 0.67 < onto.size / cutout.size < 1.5 else onto.size / cutout.size
+    return geometry.shift(*onto.center) @ np.diag([scale, scale, 1]) @ geometry.shift(*-cutout.center)
+
+
+def capped(matrix: Array, cutout: Cutout, transform: str) -> Array:
+    """The rigid, similarity or affine map nearest to a matrix over the object."""
+    points = cutout.samples - (middle := cutout.samples.mean(axis=0))
+    images = geometry.apply(matrix, cutout.samples)
+    (xu, xv), (yu, yv) = moments = points.T @ (images - (centre := images.mean(axis=0)))
+    spread = points.T @ points + 1e-9 * np.eye(2)
+    result = np.eye(3)
+    if transform == "affine":
+        result[:2, :2] = np.linalg.solve(spread, moments).T
+    else:
+        a, b = xu + yv, xv - yu
+        result[:2, :2] = np.array([[a, -b], [b, a]]) / (math.hypot(a, b) + 1e-9 if transform == "rigid" else spread.trace())
+    result[:2, 2] = centre - result[:2, :2] @ middle
+    return result
+
+
+def simplest(matrix: Array, cutout: Cutout, transform: str) -> Array:
+    """The simplest kind of map that differs from the fit by no more than its noise."""
+    if transform == "rigid":
+        return capped(matrix, cutout, transform)
+    fitted = geometry.apply(matrix, cutout.samples)
+    noise = max(0.4, 0.003 * cutout.size / zoom(matrix, cutout))
+    for kind in ("similarity", "affine"):
+        simpler = capped(matrix, cutout, kind)
+        if kind == transform or np.square(geometry.apply(simpler, cutout.samples) - fitted).mean() < noise**2 / 2:
+            return simpler
+    return matrix
+
+
+def least_turned(matrix: Array, graph: Graph, cutout: Cutout) -> tuple[Array, Graph]:
+    """Of a symmetric object's equal placements, the one whose angle is nearest 0."""
+    if (order := _orders.get(cutout)) is None:
+        order = _orders[cutout] = _symmetry(cutout)
+    if order == 1:
+        return matrix, graph
+    angle = geometry.turn_and_scale(matrix, cutout.center)[0]
+    back = angle if order == 0 else round(angle * order / 360) * 360 / order
+    example_xy = geometry.apply(_about_centre(cutout, back), graph.example_xy)
+    return matrix @ _about_centre(cutout, -back), replace(graph, example_xy=example_xy)
+
+
+def _about_centre(cutout: Cutout, degrees: float) -> Array:
+    return geometry.shift(*cutout.center) @ geometry.turn(degrees) @ geometry.shift(*-cutout.center)
+
+
+def _symmetry(cutout: Cutout) -> int:
+    """How many turns leave the object the same; 0 if all do."""
+    side = 72
+    step = 2.1 * np.linalg.norm(cutout.outline - cutout.center, axis=1).max() / side + 1e-6
+    frame = geometry.shift(*cutout.center) @ np.diag([step, step, 1]) @ geometry.shift(*[(1 - side) / 2] * 2)
+
+    def turned(degrees: float) -> Array:
+        matrix = _about_centre(cutout, degrees) @ frame
+        cover = cutout.cover(matrix, side, side)
+        return np.concatenate([cover[None], 2 * cover * (cutout.warp(matrix, side, side) - mean)])
+
+    cover = cutout.cover(frame, side, side)
+    mean = (cutout.warp(frame, side, side) * cover).sum(axis=(1, 2), keepdims=True) / (cover.sum() + 1e-6)
+    upright = turned(0)
+
+    def same(degrees: float) -> bool:
+        change = turned(degrees) - upright
+        change = change[:, :-1] + change[:, 1:]
+        return bool(np.abs(change[..., :-1] + change[..., 1:]).max() < 4 * 0.45)
+
+    def has(order: int) -> bool:
+        return same(360 / order) and same(360 / order * (order // 2))
+
+    # The order is among the strong harmonics round the centre, so only those need trying.
+    turns, radii = np.arange(256) * (2 * np.pi / 256), np.linspace(3, side / 2.1, 24)[:, None]
+    x, y = (np.rint((side - 1) / 2 + radii * wave(turns)).astype(int) for wave in (np.cos, np.sin))
+    power = np.square(np.abs(np.fft.rfft(upright[:, y, x]))).sum(axis=(0, 1))[1 : MOST_TEETH + 1]
+    if same(137.5) and same(62):
+        return 0
+    strongest = int(power.argmax()) + 1
+    return next((order for order in range(strongest, 1, -1) if strongest % order == 0 and has(order)), 1)

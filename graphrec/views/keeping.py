@@ -1,0 +1,64 @@
+"""Cuts an example out of its picture at the default preset's working size."""
+
+import numpy as np
+
+from .. import geometry
+from ..examples import Cutout
+from ..inputs.images import Picture
+from ..tables import Array
+from . import pixels
+from .background import foreground
+
+KEPT = 272
+"""The long side of a kept picture: an object of 256 pixels and its margins."""
+BACKDROPS = np.array([24, 112, 232], np.uint8)
+
+
+def cut_out(picture: Picture, mask: Array | None, find_background: bool) -> Cutout:
+    """The object with a small margin, reduced if it is large."""
+    cutout = pixels.whole(picture, mask)
+    if find_background:
+        return pixels.owned(_from_background(cutout))
+    cutout = _with_margin(cutout)
+    if not cutout.mask.all():
+        cutout = _on_backdrop(cutout)
+    return pixels.owned(_reduced(cutout))
+
+
+def _with_margin(cutout: Cutout) -> Cutout:
+    left, top, right, bottom = pixels.bounds(cutout.mask)
+    margin = max(4, max(right - left, bottom - top) // 32)
+    return pixels.cropped(cutout, left - margin, top - margin, right + margin, bottom + margin)
+
+
+def _reduced(cutout: Cutout) -> Cutout:
+    height, width = cutout.mask.shape
+    factor = max(height, width) / KEPT
+    if factor <= 1:
+        return cutout
+    return pixels.resized(cutout, max(1, round(width / factor)), max(1, round(height / factor)))
+
+
+def _from_background(cutout: Cutout) -> Cutout:
+    """Find the object in a small copy; if it is small there, look again in a crop round it."""
+    small = _reduced(cutout)
+    mask = foreground(small.pixels)
+    if mask is None:
+        return small
+    found = _with_margin(Cutout(small.pixels, mask, small.matrix))
+    if small is cutout or max(found.mask.shape) > 0.75 * KEPT:
+        return found
+    height, width = found.mask.shape
+    edges = np.array([[-0.5, -0.5], [width - 0.5, height - 0.5]])
+    corners = geometry.apply(np.linalg.inv(cutout.matrix) @ found.matrix, edges)
+    return _from_background(pixels.cropped(cutout, *np.ceil(corners).astype(int).ravel().tolist()))
+
+
+def _on_backdrop(cutout: Cutout) -> Cutout:
+    """The object on the grey that its outline shows best against, whatever was behind it."""
+    mask = cutout.mask
+    rim = mask.copy()
+    rim[1:-1, 1:-1] &= ~(mask[:-2, 1:-1] & mask[2:, 1:-1] & mask[1:-1, :-2] & mask[1:-1, 2:])
+    contrast = np.minimum(np.abs(cutout.pixels[rim].mean(axis=1)[:, None] - BACKDROPS), 48).mean(axis=0)
+    shade = BACKDROPS[np.argmax(contrast >= 0.9 * contrast.max())]
+    return Cutout(np.where(mask[..., None], cutout.pixels, shade), mask, cutout.matrix)

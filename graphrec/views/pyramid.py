@@ -1,0 +1,149 @@
+"""The default preset's views: sizes and turns.
+
+An image is searched at every halving, and is never enlarged unless `min_size` demands it. The sizes
+in between are covered by learning each example at three sizes to the octave. A zoom is the number of
+pixels of the user's image to one pixel of a view.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from graphrec_ext.warp import Mipmap
+
+from .. import geometry
+from ..errors import InputError
+from ..examples import Cutout, Example
+from ..inputs.images import Picture
+from ..stages import Framing, Query, Search
+from ..tables import Array, View
+from ..work import Lazy, Work
+from .keeping import cut_out
+
+if TYPE_CHECKING:
+    from ..model import Model
+
+SMALLEST = 48
+"""The length of an object in the coarsest view that is learned of it."""
+LARGEST_AREA = 128 * 128
+"""The pixels of an object in the finest one."""
+STEPS = 3
+SLACK = 2 ** (0.5 / STEPS) * 1.001
+"""How far a size can be from the nearest one learned."""
+TURN = 22.5
+"""Degrees between the learned turns of features that have no direction of their own."""
+TILE, MARGIN = 640, 16
+"""A larger view is searched in overlapping tiles, which bounds memory and feeds all workers."""
+MEGAPIXELS = 200
+
+
+@dataclass
+class Pyramid(Framing):
+    """Any size from `min_size` to the whole frame, and any turn."""
+
+    honours = frozenset({"rotation", "scale", "min_size"})
+    reads_descriptors = False
+
+    def limit(self, reach: Search) -> None:
+        self.reach = reach
+
+    def keep(self, picture: Picture, mask: Array | None, find_background: bool) -> Cutout:
+        return cut_out(picture, mask, find_background)
+
+    def learn(self, model: "Model", work: Work) -> None:
+        cutouts = [example.cutout for example in model.examples]
+        self.shortest = min(cutout.size for cutout in cutouts)
+        self.any_grey = any(cutout.pixels.shape[2] == 1 for cutout in cutouts)
+        self.finest = min(map(_finest_zoom, cutouts)), max(map(_finest_zoom, cutouts))
+
+    def example_views(self, example: Example, turns: bool) -> list[View]:
+        count = 0 if turns else math.ceil(self.reach.rotation / TURN - 0.5)
+        angles = sorted({n * TURN % 360 for n in range(-count, count + 1)})
+        zooms = _example_zooms(example.cutout, self.reach.scale)
+        views = [_example_view(example.cutout, zoom, angle) for zoom in zooms for angle in angles]
+        return views + [view.without_colour() for view in views if len(view.planes) == 3]
+
+    def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
+        return max(1.0, min(self._query_zooms(search, size), default=1.0))
+
+    def query_views(self, model: "Model", query: Query) -> Sequence[View]:
+        picture, colour = query.picture, query.picture.pixels.shape[2] == 3
+        zooms = self._query_zooms(query.search, picture.size)
+        if not zooms or (query.mask is not None and not query.mask.any()):
+            return []
+        if math.prod(picture.size) / zooms[0] ** 2 > MEGAPIXELS * 1e6:
+            raise InputError(f"so small a min_size would enlarge the image past {MEGAPIXELS} megapixels")
+        image, to_pixels = query.mipmap, query.to_pixels
+        mask = None if query.mask is None else Mipmap(query.mask[..., None] * np.uint8(255))
+
+        def view(key: tuple[float, tuple[int, int, int], tuple[int, int, int], bool]) -> View:
+            zoom, (top, bottom, height), (left, right, width), is_twin = key
+            y, x = max(top - MARGIN, 0), max(left - MARGIN, 0)
+            shape = min(bottom + MARGIN, height) - y, min(right + MARGIN, width) - x
+            matrix = geometry.stretch(zoom, zoom) @ geometry.shift(x, y)
+            inside = None if mask is None else mask.warp(to_pixels @ matrix, *shape, False)[0] > 0.5
+            if shape != (bottom - top, right - left):
+                own = np.zeros(shape, bool)
+                own[top - y : bottom - y, left - x : right - x] = True
+                inside = own if inside is None else inside & own
+            planes = image.warp(to_pixels @ matrix, *shape, colour and not is_twin)
+            return View(planes, inside, matrix, False, is_twin)
+
+        twins = (False, True) if colour and self.any_grey else (False,)
+        width, height = picture.size
+        tiles = (product([zoom], _cuts(height / zoom, TILE // 2), _cuts(width / zoom, TILE), twins) for zoom in zooms)
+        return Lazy(view, [key for level in tiles for key in level])
+
+    def _query_zooms(self, search: Search, size: tuple[int, int]) -> list[float]:
+        """The zooms of an image's views, finest first."""
+        if search.scale:  # powers of two, so that a narrow range needs few of the learned sizes
+            least = 2.0 ** math.floor(math.log2((search.min_size or SMALLEST) / SMALLEST))
+            zoom = max(least, 2.0 ** math.ceil(math.log2(search.scale[0] * self.finest[0] / SLACK)))
+            last = search.scale[1] * self.finest[1] * 2 / SLACK * 1.003
+        else:
+            length = search.min_size or max(SMALLEST, min(max(size) / 24, self.shortest))
+            zoom, last = length / SMALLEST, math.inf
+        zooms: list[float] = []
+        while min(size) / zoom >= 8 and (not zooms or (zoom <= last and max(size) / zoom >= 56)):
+            zooms.append(zoom)
+            zoom *= 2
+        return zooms
+
+
+def _cuts(length: float, most: int) -> list[tuple[int, int, int]]:
+    """The start and end of each of a few equal stretches, with the whole length."""
+    whole, count = round(length), math.ceil(length / most)
+    return [(start, end, whole) for start, end in pairwise(whole * n // count for n in range(count + 1))]
+
+
+def _steps(cutout: Cutout) -> range:
+    """The zooms at which an example can be learned, as powers of 2^(1/STEPS). They span an octave at least."""
+    coarsest = math.floor(STEPS * math.log2(max(1, cutout.size / SMALLEST) * SLACK))
+    zoom = max(cutout.matrix[0, 0], math.sqrt(cutout.area / LARGEST_AREA))
+    return range(min(math.ceil(STEPS * math.log2(zoom / SLACK)), coarsest - STEPS + 1), coarsest + 1)
+
+
+def _finest_zoom(cutout: Cutout) -> float:
+    return float(2 ** (_steps(cutout)[0] / STEPS))
+
+
+def _example_zooms(cutout: Cutout, scale: tuple[float, float] | None) -> list[float]:
+    """The zooms that are learned, finest first: with a scale, those that meet an image's power of two."""
+    zooms = [2 ** (step / STEPS) for step in _steps(cutout)]
+    if scale is None:
+        return zooms
+    low, high = scale[0] / SLACK, scale[1] * SLACK
+    useful = [zoom for zoom in zooms if math.floor(math.log2(high * zoom)) >= math.log2(low * zoom)]
+    return [zoom for zoom in useful if zoom < 1.99 * max(zooms[0], 1 / scale[0])]
+
+
+def _example_view(cutout: Cutout, zoom: float, angle: float) -> View:
+    outline = geometry.apply(geometry.turn(-angle), cutout.outline) / zoom
+    low = np.floor(outline.min(axis=0)) - MARGIN // 2
+    width, height = (np.ceil(outline.max(axis=0)) + MARGIN // 2 + 1 - low).astype(int).tolist()
+    matrix = geometry.turn(angle) @ np.diag([zoom, zoom, 1]) @ geometry.shift(*low)
+    return View(cutout.warp(matrix, height, width), cutout.cover(matrix, height, width) > 0.3, matrix, True)

@@ -1,0 +1,20 @@
+#ifndef GR_LISTS_H
+#define GR_LISTS_H
+
+#include "levels.h"
+
+enum { GR_BLOCK = 16, GR_ENTRY_SCALE = 200 };
+
+/* Entries in lists, in blocks of 16: bytes are (blocks, width / 4, 16, 4), offset by 128, and list i
+ * has blocks starts[i] to starts[i + 1]. An unused slot has the id -1. */
+typedef struct {
+    const uint8_t *bytes;
+    const int32_t *ids, *starts;
+    int lists, width;
+} gr_lists;
+
+GR_DECLARE(void, gr_quantise, (const float *rows, const float *offset, ptrdiff_t count, int width, int8_t *codes))
+GR_DECLARE(int, gr_scan, (const gr_lists *lists, const int8_t *codes, const int32_t *probes, int count, int each, int32_t *scores, int32_t *ids))
+GR_DECLARE(void, gr_leaders, (const int32_t *scores, const int32_t *ids, int count, int each, float *similarities, int32_t *leaders))
+
+#endif

@@ -1,0 +1,162 @@
+"""Inverted lists of unit vectors held as bytes."""
+
+import numpy as np
+
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+
+from .simd cimport current_level
+
+cdef extern from "lists.h" nogil:
+    enum:
+        GR_BLOCK
+        GR_ENTRY_SCALE
+
+    ctypedef struct gr_lists:
+        const uint8_t *bytes
+        const int32_t *ids
+        const int32_t *starts
+        int lists, width
+
+    ctypedef void (*gr_quantise_t)(const float *, const float *, Py_ssize_t, int, int8_t *) noexcept nogil
+    ctypedef int (*gr_scan_t)(
+        const gr_lists *, const int8_t *, const int32_t *, int, int, int32_t *, int32_t *
+    ) noexcept nogil
+    ctypedef void (*gr_leaders_t)(const int32_t *, const int32_t *, int, int, float *, int32_t *) noexcept nogil
+    gr_quantise_t gr_quantise(int level)
+    gr_scan_t gr_scan(int level)
+    gr_leaders_t gr_leaders(int level)
+
+cdef int32_t UNSEEN = -GR_ENTRY_SCALE * GR_ENTRY_SCALE
+cdef uint32_t SIGNS = 0x80808080
+
+
+def quantise(const float[:, ::1] rows, const float[::1] offset):
+    """int8: each row less the offset, scaled to one length. The width must be a multiple of 16."""
+    if rows.shape[1] % 16 or not 0 < rows.shape[1] <= 256 or offset.shape[0] != rows.shape[1]:
+        raise ValueError("rows and their offset need one width: a multiple of 16, up to 256")
+    result = np.empty((rows.shape[0], rows.shape[1]), np.int8)
+    cdef int8_t[:, ::1] codes = result
+    if rows.shape[0]:
+        with nogil:
+            gr_quantise(current_level())(&rows[0, 0], &offset[0], rows.shape[0], rows.shape[1], &codes[0, 0])
+    return result
+
+
+def sums(const int8_t[:, ::1] codes, const int32_t[::1] homes, int lists):
+    """float32 (lists, width): the sum of the codes in each list."""
+    _check_homes(codes, homes, lists)
+    result = np.zeros((lists, codes.shape[1]), np.float32)
+    cdef float[:, ::1] totals = result
+    cdef Py_ssize_t i, d
+    cdef float *total
+    cdef const int8_t *code
+    with nogil:
+        for i in range(codes.shape[0]):
+            total, code = &totals[homes[i], 0], &codes[i, 0]
+            for d in range(codes.shape[1]):
+                total[d] += code[d]
+    return result
+
+
+cdef _check_homes(const int8_t[:, ::1] codes, const int32_t[::1] homes, int lists):
+    array = np.asarray(homes)
+    if len(array) != codes.shape[0] or (len(array) and not 0 <= array.min() <= array.max() < lists):
+        raise ValueError("every code needs the number of a list")
+
+
+cdef class Lists:
+    """Codes with ids, in numbered lists. Its three arrays (kernels/lists.h) must not be changed."""
+
+    cdef readonly object bytes, ids, starts
+    cdef gr_lists lists
+
+    def __cinit__(self, bytes, ids, starts):
+        cdef const uint8_t[:, :, :, ::1] blocks = bytes
+        cdef const int32_t[:, ::1] slots = ids
+        cdef const int32_t[::1] bounds = starts
+        if not (
+            bytes.shape[2:] == (GR_BLOCK, 4) and bytes.shape[1] % 4 == 0 and 0 < bytes.shape[1] <= 64
+            and ids.shape == (len(bytes), GR_BLOCK)
+            and len(starts) > 1 and starts[0] == 0 and bounds[len(starts) - 1] == len(bytes)
+            and (starts[1:] >= starts[: len(starts) - 1]).all()
+        ):
+            raise ValueError("the lists' arrays do not fit together")
+        self.bytes, self.ids, self.starts = bytes, ids, starts
+        self.lists = gr_lists(&blocks[0, 0, 0, 0], &slots[0, 0], &bounds[0], len(starts) - 1, 4 * blocks.shape[1])
+
+    @staticmethod
+    def pack(const int8_t[:, ::1] codes, const int32_t[::1] ids, const int32_t[::1] homes, int lists):
+        """Put each code, with its id, in the list that `homes` names. Their order is kept."""
+        _check_homes(codes, homes, lists)
+        if ids.shape[0] != codes.shape[0] or codes.shape[1] % 16:
+            raise ValueError("every code needs an id, and a width that is a multiple of 16")
+        starts = np.zeros(lists + 1, np.int32)
+        np.cumsum((np.bincount(homes, minlength=lists) + GR_BLOCK - 1) // GR_BLOCK, out=starts[1:])
+        bytes = _aligned((starts[lists], codes.shape[1] // 4, GR_BLOCK, 4))
+        slot_ids = np.full((starts[lists], GR_BLOCK), -1, np.int32)
+        cdef uint8_t[:, :, :, ::1] blocks = bytes
+        cdef int32_t[:, ::1] slots = slot_ids
+        cdef Py_ssize_t[::1] free = starts.astype(np.intp) * GR_BLOCK
+        cdef Py_ssize_t i, d, slot
+        cdef uint32_t four
+        with nogil:
+            for i in range(codes.shape[0]):
+                slot = free[homes[i]]
+                free[homes[i]] += 1
+                slots[slot // GR_BLOCK, slot % GR_BLOCK] = ids[i]
+                for d in range(blocks.shape[1]):
+                    memcpy(&four, &codes[i, 4 * d], 4)
+                    four ^= SIGNS
+                    memcpy(&blocks[slot // GR_BLOCK, d, slot % GR_BLOCK, 0], &four, 4)
+        return Lists(bytes, slot_ids, starts)
+
+    def unpack(self):
+        """The codes, ids and homes that `pack` would make these lists from."""
+        used = self.ids >= 0
+        homes = np.repeat(np.arange(self.lists.lists, dtype=np.int32), np.diff(self.starts) * GR_BLOCK)
+        result = np.empty((np.count_nonzero(used), self.lists.width), np.int8)
+        cdef int8_t[:, ::1] codes = result
+        cdef const uint8_t[:, :, :, ::1] blocks = self.bytes
+        cdef Py_ssize_t row = 0, d, slot
+        cdef uint32_t four
+        with nogil:
+            for slot in range(blocks.shape[0] * GR_BLOCK):
+                if self.lists.ids[slot] >= 0:
+                    for d in range(blocks.shape[1]):
+                        memcpy(&four, &blocks[slot // GR_BLOCK, d, slot % GR_BLOCK, 0], 4)
+                        four ^= SIGNS
+                        memcpy(&codes[row, 4 * d], &four, 4)
+                    row += 1
+        return result, self.ids[used], homes[used.ravel()]
+
+
+cdef _aligned(shape):
+    size = int(np.prod(shape, dtype=np.int64))
+    raw = np.zeros(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].reshape(shape)
+
+
+def search(segments, const int8_t[:, ::1] codes, const int32_t[:, ::1] probes, int count):
+    """The ids (F, count) of each code's nearest entries in the lists that it probes, best first, and
+    their cosines. A list is the union of its parts in all `segments`. A missing match has the id -1."""
+    cdef int rows = codes.shape[0], failed = 0
+    if probes.shape[0] != rows or not 0 < count <= GR_BLOCK or codes.shape[0] * max(probes.shape[1], 16) >= 2**31:
+        raise ValueError("each code needs a row of probes, and from 1 to 16 matches")
+    results = np.empty((rows, count), np.int32), np.empty((rows, count), np.float32)
+    cdef int32_t[:, ::1] scores = np.full((rows, GR_BLOCK), UNSEEN, np.int32)
+    cdef int32_t[:, ::1] ids = np.full((rows, GR_BLOCK), -1, np.int32), leaders = results[0]
+    cdef float[:, ::1] similarities = results[1]
+    cdef Lists segment
+    for segment in segments:
+        if segment is None or segment.lists.width != codes.shape[1]:
+            raise ValueError("the codes and the lists differ in width")
+        with nogil:
+            failed |= gr_scan(current_level())(
+                &segment.lists, &codes[0, 0], &probes[0, 0], rows, probes.shape[1], &scores[0, 0], &ids[0, 0]
+            )
+    if failed:
+        raise MemoryError
+    with nogil:
+        gr_leaders(current_level())(&scores[0, 0], &ids[0, 0], rows, count, &similarities[0, 0], &leaders[0, 0])
+    return results

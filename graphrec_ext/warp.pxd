@@ -1,0 +1,14 @@
+from libc.stdint cimport uint8_t
+
+cdef extern from "warp.h" nogil:
+    enum:
+        GR_MIP_LEVELS
+        GR_MIP_SMALLEST
+
+    ctypedef struct gr_mipmap:
+        const uint8_t *pixels[16]
+        int height, width, channels, levels
+
+cdef class Mipmap:
+    cdef gr_mipmap image
+    cdef list arrays
