@@ -1,8 +1,8 @@
 """The category preset on ETH-80.
 
 `accuracy` names the kind of every view of unseen objects: one of each kind at a time, or with --full each
-by itself. `ablation` repeats that with one ingredient changed. `scale` times a large model, of turned
-copies of the views.
+by itself. `ablation` repeats that on 1,024 landmarks, with one ingredient changed. `scale` times a
+large model, of turned copies of the views.
 """
 
 import argparse
@@ -21,10 +21,10 @@ from graphrec.tables import Array
 from .eth80 import AREA_OF, Views
 
 ABLATIONS: dict[str, dict[str, Any]] = {
+    "None": {},
     "No colour": {"features": ("shape-grid", {"colour": 0})},
     "No outline": {"features": ("shape-grid", {"outline": 0})},
     "No pairing of mirrored cells": {"features": ("shape-grid", {"handedness": None})},
-    "1,024 landmarks": {"memory": ("landmarks", {"count": 1024})},
     "The nearest landmark, for the ridge": {"readout": "taxonomy"},
 }
 
@@ -52,14 +52,16 @@ def accuracy(views: Views, options: argparse.Namespace) -> None:
 def ablation(views: Views, options: argparse.Namespace) -> None:
     print("| Change | Asked with masks | Without |\n|---|--:|--:|")
     for name, keywords in ABLATIONS.items():
-        rows = right(views, options.full, workers=options.workers, **keywords)
+        rows = right(
+            views, options.full, memory=("landmarks", {"count": 1024}), workers=options.workers, **keywords
+        )
         print(f"| {name} |", *(f"{row.mean():.1f} |" for row in rows), flush=True)
 
 
 def scale(views: Views, options: argparse.Namespace) -> None:
     learned, asked = next(views.by_object(False))
     rows = np.arange(options.examples) % len(learned.kinds)
-    angles = np.random.default_rng(0).uniform(-10, 10, len(rows))
+    angles = np.linspace(-12, 12, len(rows))
 
     def turned(column: Array) -> list[Array]:
         pictures = (

@@ -63,9 +63,10 @@ class Centred(Framing):
         inside = np.ones(picture.pixels.shape[:2], bool) if mask is None else mask
         cutout = Cutout(picture.pixels, inside, picture.matrix)
         cutout = _around(_found(cutout) if mask is None and self._find else cutout)
-        return [
-            _blackened(cutout, False) if self._blacken and not cutout.mask.all() else _plain(cutout, False)
-        ]
+        if cutout.mask.all() or not self._blacken:
+            return [_plain(cutout, False)]
+        # A mask that was found may hold shadows or lack parts, so the plain view has a say too.
+        return [_blackened(cutout, False), *([_plain(cutout, False)] if mask is None else [])]
 
     def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
         return max(max(size) / DECODED, 1.0)
