@@ -175,7 +175,7 @@ def _choice(kind: str, state: State) -> Choice:
     offer = state.get("offer")
     if not isinstance(offer, Offer):
         try:
-            offer = offer_named(kind, name, package)
+            offer = offer_named(kind, name, package, state["package_version"])
         except SettingError as error:
             raise ModelError(f"{error}; it may come from a newer graphrec") from error
     if offer.part.version != version:
