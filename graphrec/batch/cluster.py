@@ -80,6 +80,8 @@ def on_cluster(client: Client, recognizer: "Recognizer", answer: Answer) -> Iter
                 return future.result()
             except KilledWorker as error:  # every worker that tried this image died
                 return Failure(error)
+            finally:
+                future.release()
 
         return Ticket(result, future.release)
 
