@@ -131,7 +131,11 @@ class Evaluation:
         if empty := [trial for trial in self.trials if not any(each.truth for each in trial.outcomes)]:
             alarmed = sum(bool(trial.outcomes) for trial in empty)
             rows.append(
-                ("Alarms in empty images", f"{alarmed / len(empty):.1%}", f"{alarmed} of {len(empty)}")
+                (
+                    "Alarms when empty",
+                    f"{alarmed / len(empty):.1%}",
+                    f"{alarmed} of {counted(len(empty), 'image')}",
+                )
             )
         if errors := self.pose_errors:
             remark = f"median {np.median(errors):.1f}°, over {counted(len(errors), 'right answer')}"

@@ -159,7 +159,7 @@ def _words(pen: ImageDraw.ImageDraw, verdict: Verdict, x: int, y: float) -> None
     candidate, room = verdict.candidate, WIDTH - MARGIN - x
     angle, scale = geometry.turn_and_scale(candidate.matrix, verdict.example.cutout.center)
     fate = f"Rejected: {verdict.reason}" if verdict.reason else "Found"
-    nodes = "No verifier matched a graph. The grid only shows where image and example are alike."
+    nodes = "It has no graph of its own. The grid only shows where image and example are alike."
     if candidate.graph is not None:
         nodes = f"{len(candidate.graph.xy)} nodes"
     for text, size, colour in (

@@ -16,13 +16,13 @@ from ..tables import Array
 from .canvas import INK, PANEL, as_pil, smooth_layer
 from .reconstruction import BANK, reconstruct
 
-RAMP = np.array([(150, 20, 110), (228, 60, 50), (255, 190, 40), (150, 240, 150), (60, 250, 255)])
+RAMP = np.array([(200, 20, 150), (245, 70, 50), (255, 190, 40), (150, 240, 150), (60, 250, 255)])
 STEP = 10  # pixels between nodes, as in the paper; the filters are made for it
 LARGEST = 224  # the side of the largest reconstruction, before it is resized for display
 
 
 def ramp(shares: Array) -> Array:
-    """uint8 (N, 3): from dark red for 0 to bright cyan for 1."""
+    """uint8 (N, 3): from purple for 0, through red and yellow, to cyan for 1."""
     stops = np.linspace(0, 1, len(RAMP))
     return np.stack([np.interp(shares, stops, channel) for channel in RAMP.T], axis=-1).astype(np.uint8)
 
@@ -98,15 +98,17 @@ class CloseUp:
         if not len(graph.xy):
             return image
         nodes = geometry.apply(self.to_window(side), graph.xy) + 0.5
-        radius = float(np.clip(0.27 * _spacing(nodes), 1.5, side / 64))
+        spacing = _spacing(nodes)
+        radius, dense = float(np.clip(0.36 * spacing, 1.2, side / 64)), spacing < 9
         edges = KDTree(graph.example_xy).query_pairs(1.2 * min(_spacing(graph.example_xy), self.cutout.size))
         colours = ramp((graph.similarities - lowest) / (1 - lowest)).tolist()
-        image = Image.blend(image, Image.new("RGB", image.size, INK), 0.25)
+        # In grey, the image cannot be mistaken for the colours of the nodes.
+        image = Image.blend(image.convert("L").convert("RGB"), Image.new("RGB", image.size, INK), 0.3)
         with smooth_layer(image) as (pen, fine):
-            for pair in edges if radius > 2 else ():
+            for pair in () if dense else edges:
                 pen.line((nodes[list(pair)] * fine).ravel().tolist(), (255, 255, 255, 170), fine)
             for node, colour in zip((nodes * fine).tolist(), colours, strict=True):
-                pen.circle(node, radius * fine, tuple(colour), INK, fine // 2 + (radius > 3))
+                pen.circle(node, radius * fine, tuple(colour), INK, 0 if dense else fine - 1)
         return image
 
     def reconstruction(self, side: int) -> Image.Image:

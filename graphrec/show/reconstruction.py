@@ -1,7 +1,7 @@
 """The image that a graph's jets describe (model graphs, figures 2 and 6).
 
-Taking jets is linear: j = A x. The reconstruction is the image x of least energy that minimises
-|A x - j|, found by LSQR. A is the compiled filter bank; its transpose adds up the filters at each
+Taking jets is linear: j = A x. The reconstruction is the image x that minimises
+|A x - j|^2 + d^2 |x|^2, found by LSQR. A is the compiled filter bank; its transpose adds up the filters at each
 node, weighted by the jet. Jets hold no mean brightness, so x is zero where no node reaches.
 """
 
@@ -14,6 +14,8 @@ from ..tables import Array
 
 BANK = GaborBank(reach=3)
 STEPS = 30
+DAMPING = 0.25
+"""Nodes that have moved apart contradict each other; an undamped fit would ring round them."""
 
 
 @cache
@@ -54,5 +56,5 @@ def reconstruct(jets: Array, points: Array, shape: tuple[int, int]) -> Array:
 
     wanted = (np.ascontiguousarray(jets, np.complex64).view(np.float32) * gains).ravel()
     operator = LinearOperator((len(wanted), padded[0] * padded[1]), take_jets, add_filters, dtype=np.float32)
-    image = lsqr(operator, wanted, iter_lim=STEPS)[0]
+    image = lsqr(operator, wanted, DAMPING, iter_lim=STEPS)[0]
     return image.reshape(padded)[pad:-pad, pad:-pad].astype(np.float32)

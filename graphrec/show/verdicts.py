@@ -1,7 +1,9 @@
 """What became of each candidate, and why."""
 
+import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -21,20 +23,20 @@ SHOWN = 4
 RUNNERS_UP = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Verdict:
     """One candidate's fate."""
 
     candidate: Candidate
     example: Example
-    reason: str
+    reason: str = ""
     """Why it was not reported; empty if it was."""
 
-    @property
+    @cached_property
     def outline(self) -> Array:
         return geometry.apply(self.candidate.matrix, self.example.cutout.outline)
 
-    @property
+    @cached_property
     def center(self) -> Array:
         return geometry.apply(self.candidate.matrix, self.example.cutout.center[None])[0]
 
@@ -57,7 +59,7 @@ def _distinct(verdicts: Iterable[Verdict], known: Iterable[Verdict] = ()) -> Ite
     for verdict in verdicts:
         if not any(
             other.example.label == verdict.example.label
-            and np.hypot(*(other.center - verdict.center)) < 0.35 * np.ptp(other.outline, axis=0).max()
+            and math.dist(other.center, verdict.center) < 0.35 * np.ptp(other.outline, axis=0).max()
             for other in seen
         ):
             seen.append(verdict)
@@ -67,38 +69,34 @@ def _distinct(verdicts: Iterable[Verdict], known: Iterable[Verdict] = ()) -> Ite
 def leading_votes(model: "Model", trace: "Trace", count: int) -> list[Verdict]:
     """The read-out's candidates with the most votes."""
     ranked = sorted(trace.proposed, key=lambda candidate: -candidate.votes)
-    return list(islice(_distinct(Verdict(each, model.examples[each.example], "") for each in ranked), count))
+    return list(islice(_distinct(Verdict(each, model.examples[each.example]) for each in ranked), count))
 
 
 def verdicts_of(model: "Model", trace: "Trace") -> list[Verdict]:
     """The best objects found, then the best candidates that were rejected."""
-    verdicts = [_verdict(model, trace, candidate) for candidate in trace.verified]
-    if not verdicts:
-        why = "the verifier could not place it"
-        verdicts = [Verdict(each, model.examples[each.example], why) for each in trace.proposed]
-    found = [verdict for verdict in verdicts if not verdict.reason]
-    rejected = _distinct((verdict for verdict in verdicts if verdict.reason), found)
-    return [*found[:SHOWN], *islice(rejected, RUNNERS_UP if found else SHOWN)]
-
-
-def _verdict(model: "Model", trace: "Trace", candidate: Candidate) -> Verdict:
-    example, threshold = model.examples[candidate.example], trace.query.search.threshold
-    verdict = Verdict(candidate, example, "")
-    for found in trace.detections:
-        if (found.example, found.score) == (example.id, candidate.score) and np.allclose(
-            found.center, verdict.center
-        ):
-            return verdict
-    if candidate.rejected:
-        reason = candidate.rejected
-    elif candidate.score < threshold:
-        reason = f"its score is below the threshold of {threshold:g}"
-    elif candidate.score <= 0:
-        reason = "nothing of it matches"
-    else:
-        better = [found for found in trace.detections if found.score >= candidate.score]
-        winner = min(better, key=lambda found: np.hypot(*(found.center - verdict.center)), default=None)
-        reason = (
-            f"{winner.label} ({winner.score:.2f}) fits this place better" if winner else "another fits better"
+    others = [Verdict(each, model.examples[each.example]) for each in trace.verified or trace.proposed]
+    found = []
+    for detection in trace.detections:
+        # A detection keeps its candidate's example and score, but its placement may have been refined.
+        same = (
+            v for v in others if (v.example.id, v.candidate.score) == (detection.example, detection.score)
         )
-    return Verdict(candidate, example, reason)
+        source = min(same, key=lambda verdict: math.dist(verdict.center, detection.center))
+        others.remove(source)
+        refined = replace(source.candidate, matrix=detection.matrix, graph=detection.graph)
+        found.append(Verdict(refined, source.example))
+    rejected = islice(_distinct(others, found), RUNNERS_UP if found else SHOWN)
+    return [*found[:SHOWN], *(replace(verdict, reason=_reason(trace, verdict)) for verdict in rejected)]
+
+
+def _reason(trace: "Trace", verdict: Verdict) -> str:
+    candidate, threshold = verdict.candidate, trace.query.search.threshold
+    if candidate.rejected or not trace.verified:
+        return candidate.rejected or "the verifier could not place it"
+    if candidate.score < threshold:
+        return f"its score is below the threshold of {threshold:g}"
+    better = [found for found in trace.detections if found.score >= candidate.score]
+    if candidate.score <= 0 or not better:
+        return "nothing of it matches"
+    winner = min(better, key=lambda found: math.dist(found.center, verdict.center))
+    return f"{winner.label} ({winner.score:.2f}) fits this place better"
