@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..api.dense import DenseMemory
-from ..channel import Channel, frames_of
+from ..channel import Channel
 from ..errors import ModelError, SettingError
 from ..parts import State, stored
 from ..selection import ALTERNATIVES
@@ -116,7 +116,7 @@ class Ridge(Readout):
             return []
         output, (index, cosines) = np.mean(outputs, axis=0, dtype=float), seen[0]
         channel, closest = model.channels[index], cosines.max(axis=0)
-        frames = np.concatenate(list(map(frames_of, query.features[index], query.views)))
+        frames = np.concatenate(query.frames[index])
         origins = channel.memories[0].origins()
         allowed = np.ones(len(model.examples), bool) if query.allowed is None else query.allowed
         landmark_labels = np.where(allowed, model.label_of, -1)[channel.owners[origins]]

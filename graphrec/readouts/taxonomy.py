@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .. import geometry
-from ..channel import Channel, frames_of
+from ..channel import Channel
 from ..parts import Memory
 from ..selection import ALTERNATIVES
 from ..settings import number
@@ -82,10 +82,7 @@ class Taxonomy(Readout):
             votes *= query.allowed
         if not votes.any():
             return []
-        frames = [
-            frames_of(*pair) for tables in query.features for pair in zip(tables, query.views, strict=True)
-        ]
-        centre = np.concatenate(frames)[:, :2].mean(axis=0)
+        centre = np.concatenate([each for views in query.frames for each in views])[:, :2].mean(axis=0)
         found: dict[int, Candidate] = {}
         score = np.inf
         for example, count in zip(*descend(self._branches, votes, self.margin), strict=True):

@@ -30,6 +30,8 @@ RIM = 0.03
 """The space on each side of a blackened object, as a share of its long side."""
 SURROUNDINGS = 0.2
 """The same for a plain view, as far as the picture reaches."""
+LEAST = 8
+"""A query that is narrower than this holds no object."""
 SEARCHED = 160
 """A plain background is looked for in a copy with at most this long a side."""
 DECODED = 1024
@@ -58,7 +60,7 @@ class Centred(Framing):
 
     def query_views(self, model: "Model", query: Query) -> list[View]:
         picture, mask = query.picture, query.mask
-        if mask is not None and not mask.any():
+        if min(picture.size) < LEAST or (mask is not None and not mask.any()):
             return []
         inside = np.ones(picture.pixels.shape[:2], bool) if mask is None else mask
         cutout = Cutout(picture.pixels, inside, picture.matrix)
