@@ -61,18 +61,18 @@ def _copy(tree):
     return [_copy(value) for value in tree] if isinstance(tree, list) else tree
 
 
-def _places(tree, path=""):
+def places_in(tree, path=""):
     for key, value in tree.items() if isinstance(tree, dict) else enumerate(tree):
         yield f"{path}/{key}", tree, key
         if isinstance(value, dict | list):
-            yield from _places(value, f"{path}/{key}")
+            yield from places_in(value, f"{path}/{key}")
 
 
 def mutated_tree(rng, tree):
     """A copy with one value changed, and the change in words. Where there are arrays, they get
     half of the changes."""
     tree = _copy(tree)
-    places = list(_places(tree))
+    places = list(places_in(tree))
     arrays = [place for place in places if isinstance(place[1][place[2]], np.ndarray)]
     path, parent, key = pick(rng, arrays if arrays and rng.random() < 0.5 else places)
     value, chance = parent[key], rng.random()

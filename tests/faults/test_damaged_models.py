@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 from faults.children import assert_no_faults, outcomes
-from faults.mutations import mutated_bytes, mutated_tree
+from faults.mutations import ODD_VALUES, mutated_bytes, mutated_tree, places_in
 from saved_models.regenerate import queries
 from xxhash import xxh3_128_digest
 
@@ -41,6 +41,23 @@ def test_states_with_a_valid_checksum(recognizer, rounds, tmp_path):
         use(path)
 
     assert_no_faults(outcomes(trial, range(rounds(60, 2500))), lambda seed: mutant(seed)[1])
+
+
+def test_every_parameter_with_every_odd_value(recognizer, rounds, tmp_path):
+    recognizer.save(path := tmp_path / "model.grec")
+    state = storage.read(path)
+    places = [place for place in places_in(state) if "/parameters/" in place[0]]
+    cases = [(*place, value) for place in places for value in ODD_VALUES]
+
+    def trial(case):
+        _, parent, key, value = cases[case]
+        parent[key], before = value, parent[key]
+        storage.write(path, state)
+        parent[key] = before
+        use(path)
+
+    results = outcomes(trial, range(0, len(cases), rounds(11, 1)))
+    assert_no_faults(results, lambda case: f"{cases[case][0]} = {cases[case][-1]!a}")
 
 
 def test_bytes_with_and_without_a_valid_checksum(recognizer, rounds, tmp_path):
