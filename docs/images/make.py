@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 
 import graphrec
 from graphrec import demo, show
+from graphrec.demo import drawings
 from graphrec.show.canvas import FAINT, PAPER
 from graphrec.show.sheet import tile
 from graphrec.show.text import write
@@ -31,6 +32,14 @@ def banner(recognizer: graphrec.Recognizer, found: Image.Image) -> Image.Image:
     return sheet
 
 
+def partly_hidden() -> Image.Image:
+    """A juice carton under a package that the demo has not learned."""
+    scene = drawings.clutter(300, 400, 5)
+    drawings.paste(scene, drawings.objects()["cherry-juice"], (170, 145), 20, 1.05)
+    drawings.paste(scene, drawings.product(1), (255, 215), -35, 0.8)
+    return Image.fromarray(scene)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -38,7 +47,7 @@ def main() -> None:
         recognizer = graphrec.load(folder / "model.grec")
         save(banner(recognizer, Image.open(folder / "detections.png")), "demo.png")
         save(show.contact_sheet(recognizer), "examples.png")
-        save(recognizer.explain(folder / "photos" / "scene-5.jpg").image, "explain.png")
+        save(recognizer.explain(partly_hidden()).image, "explain.png")
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ def explain(recognizer: "Recognizer", image: Any, mask: Any = None) -> Explanati
         _votes(sheet, leaders, _column(2) + GAP, top)
     if verdicts:
         with one_blas_thread():
-            _rows(sheet, trace, verdicts, rows_top)
+            _rows(sheet, trace, verdicts, rows_top, model.verifier is not None)
     return Explanation(headline, trace.detections, verdicts, sheet)
 
 
@@ -107,7 +107,7 @@ def _photo(trace: "Trace", verdicts: list[Verdict]) -> Image.Image:
         outside = Image.fromarray(~query.mask * np.uint8(170)).resize(photo.size)
         photo.paste(PAPER, mask=outside)
     marks = marks_of(trace.detections) or [
-        Mark(each.outline, f"rejected: {each.example.label} {each.candidate.score:.2f}", REJECTED)
+        Mark(each.outline, f"rejected {each.example.label}: {each.candidate.score:.2f}", REJECTED)
         for each in verdicts[:1]
     ]
     return annotate(photo, marks, max(photo.size) / max(query.picture.size))
@@ -131,10 +131,12 @@ def _votes(sheet: Image.Image, leaders: list[Verdict], left: int, top: int) -> N
         write(pen, (end + 6, y + 27), votes_text(votes), 12, INK)
 
 
-def _rows(sheet: Image.Image, trace: "Trace", verdicts: list[Verdict], top: int) -> None:
+def _rows(sheet: Image.Image, trace: "Trace", verdicts: list[Verdict], top: int, verified: bool) -> None:
     pen = ImageDraw.Draw(sheet)
     close_ups = [CloseUp(trace.query.picture, each.example.cutout, each.candidate) for each in verdicts]
-    similarities = np.concatenate([close_up.graph.similarities for close_up in close_ups])
+    # A stand-in grid measures similarity in its own way, so it gets no colours beside a verifier's graphs.
+    coloured = [each for each in close_ups if each.candidate.graph is not None or not verified]
+    similarities = np.concatenate([[], *(each.graph.similarities for each in coloured)])
     low = np.percentile(similarities, 2) if len(similarities) else 0
     lowest = float(np.clip(math.floor(10 * low) / 10, 0, 0.8))
 
@@ -144,9 +146,9 @@ def _rows(sheet: Image.Image, trace: "Trace", verdicts: list[Verdict], top: int)
         _heading(pen, _column(number), top, heading)
     for verdict, close_up in zip(verdicts, close_ups, strict=True):
         sheet.paste(tile(verdict.example.cutout, SIDE), (_column(0), top))
-        sheet.paste(close_up.overlay(SIDE, lowest), (_column(1), top))
+        sheet.paste(close_up.overlay(SIDE, lowest if close_up in coloured else None), (_column(1), top))
         sheet.paste(close_up.reconstruction(SIDE), (_column(2), top))
-        _words(pen, verdict, _column(3), top)
+        _words(pen, verdict, _column(3), top, verified)
         top += SIDE + GAP
 
     scale = Image.fromarray(ramp(np.linspace(0, 1, SIDE))[None]).resize((SIDE, 10))
@@ -155,13 +157,16 @@ def _rows(sheet: Image.Image, trace: "Trace", verdicts: list[Verdict], top: int)
         write(pen, (_column(1) + share * SIDE, top + 22), text, 12, FAINT, anchor=anchor)
 
 
-def _words(pen: ImageDraw.ImageDraw, verdict: Verdict, x: int, y: float) -> None:
+def _words(pen: ImageDraw.ImageDraw, verdict: Verdict, x: int, y: float, verified: bool) -> None:
     candidate, room = verdict.candidate, WIDTH - MARGIN - x
     angle, scale = geometry.turn_and_scale(candidate.matrix, verdict.example.cutout.center)
     fate = f"Rejected: {verdict.reason}" if verdict.reason else "Found"
-    nodes = "It has no graph of its own. The grid only shows where image and example are alike."
     if candidate.graph is not None:
         nodes = f"{len(candidate.graph.xy)} nodes"
+    elif verified:
+        nodes = "Dropped before a close match. The grid only shows where it was tried."
+    else:
+        nodes = "There is no verifier. The grid only shows where image and example are alike."
     for text, size, colour in (
         (verdict.example.label, 18, INK),
         *((line, 15, BAD if verdict.reason else GOOD) for line in wrap(fate, 15, room)[:4]),

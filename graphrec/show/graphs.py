@@ -13,7 +13,7 @@ from ..examples import Cutout
 from ..inputs.images import Picture
 from ..stages import Candidate
 from ..tables import Array
-from .canvas import INK, PANEL, as_pil, smooth_layer
+from .canvas import INK, PANEL, PAPER, as_pil, smooth_layer
 from .reconstruction import BANK, reconstruct
 
 RAMP = np.array([(200, 20, 150), (245, 70, 50), (255, 190, 40), (150, 240, 150), (60, 250, 255)])
@@ -90,8 +90,9 @@ class CloseUp:
         known, _ = unit_amplitudes(BANK.at(self._example(side), nodes))
         return Graph(xy, example_xy, (seen * known).sum(axis=1))
 
-    def overlay(self, side: int, lowest: float) -> Image.Image:
-        """The image with the graph on it. Node colours run from the similarity `lowest` to 1."""
+    def overlay(self, side: int, lowest: float | None) -> Image.Image:
+        """The image with the graph on it. Node colours run from the similarity `lowest` to 1; with
+        None, nodes are white."""
         from scipy.spatial import KDTree
 
         image, graph = self._image(side), self.graph
@@ -101,7 +102,9 @@ class CloseUp:
         spacing = _spacing(nodes)
         radius, dense = float(np.clip(0.36 * spacing, 1.2, side / 64)), spacing < 9
         edges = KDTree(graph.example_xy).query_pairs(1.2 * min(_spacing(graph.example_xy), self.cutout.size))
-        colours = ramp((graph.similarities - lowest) / (1 - lowest)).tolist()
+        colours = [PAPER] * len(nodes)
+        if lowest is not None:
+            colours = ramp((graph.similarities - lowest) / (1 - lowest)).tolist()
         # In grey, the image cannot be mistaken for the colours of the nodes.
         image = Image.blend(image.convert("L").convert("RGB"), Image.new("RGB", image.size, INK), 0.3)
         with smooth_layer(image) as (pen, fine):
@@ -118,7 +121,7 @@ class CloseUp:
         size = int(np.clip(self.span * STEP / _spacing(rigid), 128, LARGEST))
         source, target = (geometry.apply(self.to_window(size), xy).round() for xy in (rigid, graph.xy))
         # Nodes much closer than the finest wave add time and nothing else.
-        _, kept = np.unique(target // 4, axis=0, return_index=True)
+        _, kept = np.unique(target // 6, axis=0, return_index=True)
         kept = kept[((target[kept] >= 0) & (target[kept] < size)).all(axis=1)]
         values = np.zeros((size, size), np.float32)
         if len(kept):

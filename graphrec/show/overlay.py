@@ -53,7 +53,7 @@ def marks_of(detections: Iterable[Detection]) -> list[Mark]:
         first = zlib.crc32(ascii(label).encode())
         choices = [(first + step) % len(PALETTE) for step in range(len(PALETTE))]
         slots[label] = next((slot for slot in choices if slot not in slots.values()), choices[0])
-    return [Mark(d.outline, f"{d.label} {d.score:.2f}", PALETTE[slots[str(d.label)]]) for d in found]
+    return [Mark(d.outline, f"{d.label}: {d.score:.2f}", PALETTE[slots[str(d.label)]]) for d in found]
 
 
 def annotate(photo: Image.Image, marks: Sequence[Mark], zoom: float = 1) -> Image.Image:

@@ -13,9 +13,10 @@ from ..api.gabor import GaborBank
 from ..tables import Array
 
 BANK = GaborBank(reach=3)
-STEPS = 30
-DAMPING = 0.25
-"""Nodes that have moved apart contradict each other; an undamped fit would ring round them."""
+STEPS = 8
+DAMPING = 0.02
+"""Nodes that have moved apart contradict each other, and an undamped fit would ring round them.
+This is about a fifth of the gain of A, with a node every 10 px."""
 
 
 @cache
@@ -40,21 +41,19 @@ def reconstruct(jets: Array, points: Array, shape: tuple[int, int]) -> Array:
     filters = _filters()
     pad = filters[-1][0]
     padded, nodes = (shape[0] + 2 * pad, shape[1] + 2 * pad), points.astype(int) + pad
-    # With every filter at unit energy, the coarse scales converge as fast as the fine ones.
-    gains = np.concatenate([1 / np.linalg.norm(weights, axis=1) for _, weights in filters])
 
     def take_jets(image: Array) -> Array:
-        return (BANK.at(image.reshape(padded).astype(np.float32), nodes).view(np.float32) * gains).ravel()
+        return BANK.at(image.reshape(padded).astype(np.float32), nodes).view(np.float32).ravel()
 
     def add_filters(values: Array) -> Array:
         image = np.zeros(padded, np.float32)
-        by_scale = np.split((values.reshape(len(nodes), -1) * gains).astype(np.float32), len(filters), axis=1)
+        by_scale = np.split(values.reshape(len(nodes), -1).astype(np.float32), len(filters), axis=1)
         for (r, weights), parts in zip(filters, by_scale, strict=True):
             for (x, y), patch in zip(nodes.tolist(), parts @ weights, strict=True):
                 image[y - r : y + r + 1, x - r : x + r + 1] += patch.reshape(2 * r + 1, -1)
         return image.ravel()
 
-    wanted = (np.ascontiguousarray(jets, np.complex64).view(np.float32) * gains).ravel()
+    wanted = np.ascontiguousarray(jets, np.complex64).view(np.float32).ravel()
     operator = LinearOperator((len(wanted), padded[0] * padded[1]), take_jets, add_filters, dtype=np.float32)
     image = lsqr(operator, wanted, DAMPING, iter_lim=STEPS)[0]
     return image.reshape(padded)[pad:-pad, pad:-pad].astype(np.float32)

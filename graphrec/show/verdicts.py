@@ -40,6 +40,13 @@ class Verdict:
     def center(self) -> Array:
         return geometry.apply(self.candidate.matrix, self.example.cutout.center[None])[0]
 
+    @cached_property
+    def breadth(self) -> float:
+        """The object's short side in the image."""
+        cutout = self.example.cutout
+        _, scale = geometry.turn_and_scale(self.candidate.matrix, cutout.center)
+        return scale * float(np.ptp(cutout.outline, axis=0).min())
+
     def __str__(self) -> str:
         (x, y), fate = self.center, f"rejected: {self.reason}" if self.reason else "found"
         return (
@@ -59,7 +66,7 @@ def _distinct(verdicts: Iterable[Verdict], known: Iterable[Verdict] = ()) -> Ite
     for verdict in verdicts:
         if not any(
             other.example.label == verdict.example.label
-            and math.dist(other.center, verdict.center) < 0.35 * np.ptp(other.outline, axis=0).max()
+            and math.dist(other.center, verdict.center) < other.breadth / 2
             for other in seen
         ):
             seen.append(verdict)

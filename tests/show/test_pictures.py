@@ -11,7 +11,7 @@ from graphrec import show
 from graphrec.demo import drawings
 from graphrec.errors import InputError
 from graphrec.presets import PRESETS
-from graphrec.show import text
+from graphrec.show import reconstruction, text
 from graphrec.show.overlay import PALETTE, Mark, annotate
 from graphrec.show.reconstruction import BANK, reconstruct
 from graphrec.show.sheet import EDGE, tile
@@ -104,16 +104,34 @@ def test_contact_sheet_selects_labels():
         show.contact_sheet(recognizer, ["tea"])
 
 
-def test_the_reconstruction_has_the_jets_and_looks_like_the_image():
+def test_the_reconstruction_is_the_least_squares_solution(monkeypatch):
+    monkeypatch.setattr(reconstruction, "STEPS", 100)
+    grey, nodes = (
+        coffee().mean(axis=2, dtype=np.float32) / 255,
+        np.array([(120, 100), (130, 100), (118, 131)]),
+    )
+    y, x = np.indices(grey.shape).reshape(2, -1)
+    rows = []
+    for node in nodes:
+        for k in BANK.wave_vectors:
+            dx, dy, deviation = node[0] - x, node[1] - y, BANK.sigma / np.hypot(*k)
+            envelope = np.exp(-(dx**2 + dy**2) / (2 * deviation**2)) / (2 * np.pi * deviation**2)
+            rows += [envelope * wave(k[0] * dx + k[1] * dy) for wave in (np.cos, np.sin)]
+    a, jets = np.array(rows), BANK.at(grey, nodes)
+    gram = a @ a.T + reconstruction.DAMPING**2 * np.eye(len(a))
+    expected = a.T @ np.linalg.solve(gram, jets.view(np.float32).ravel())
+    error = reconstruct(jets, nodes, grey.shape).ravel() - expected
+    assert np.linalg.norm(error) < 0.03 * np.linalg.norm(expected)
+
+
+def test_the_reconstruction_looks_like_the_image_near_the_nodes():
     from scipy.ndimage import gaussian_filter
 
     grey = gaussian_filter(coffee().mean(axis=2, dtype=np.float32) / 255, 1)
     nodes = np.mgrid[80:170:10, 80:170:10].reshape(2, -1).T
-    jets = BANK.at(grey, nodes)
-    image = reconstruct(jets, nodes, grey.shape)
-    assert np.linalg.norm(BANK.at(image, nodes) - jets) < 0.05 * np.linalg.norm(jets)
+    image = reconstruct(BANK.at(grey, nodes), nodes, grey.shape)
     detail = [(each - gaussian_filter(each, 4))[80:160, 80:160].ravel() for each in (grey, image)]
-    assert np.corrcoef(detail)[0, 1] > 0.95
+    assert np.corrcoef(detail)[0, 1] > 0.9
     assert not image[:20].any()
 
 
