@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageFilter
 
-from ..geometry import shift
+from ..geometry import apply, hull, shift
 from ..tables import Array
 from .pen import CLEAR, EMBLEMS, INK, WHITE, Colour, Emblem, Pen, ring, shade
 
@@ -31,6 +31,8 @@ class Placed:
     scale: float
     box: tuple[float, float, float, float]
     """Left, top, right and bottom round the object's opaque pixels."""
+    outline: Array
+    """(N, 2): their convex hull."""
 
 
 def objects() -> dict[str, Array]:
@@ -246,7 +248,8 @@ def scene(seed: int, count: int = 4, things: Mapping[str, Array] | None = None) 
     cells = rng.permutation([(x, y) for x in (112, 320, 528) for y in (124, 356)])
     for index, cell in zip(rng.permutation(len(things))[:count], cells, strict=False):
         label, rgba = list(things.items())[index]
-        rows, columns = np.nonzero(rgba[..., 3] > 127)
+        opaque = rgba[..., 3] > 127
+        rows, columns = np.nonzero(opaque)
         radius = np.hypot(columns - rgba.shape[1] / 2, rows - rgba.shape[0] / 2).max()
         angle, scale = rng.uniform(-180, 180), float(rng.uniform(84, 102) / radius)
         x, y = (cell + rng.uniform(-1, 1, 2) * (8, 18)).tolist()
@@ -255,5 +258,5 @@ def scene(seed: int, count: int = 4, things: Mapping[str, Array] | None = None) 
         matrix = paste(canvas, rgba, (x, y), angle, scale)
         xs, ys = matrix[:2] @ [columns, rows, np.ones(len(rows))]
         box = (float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max()))
-        truth.append(Placed(label, matrix, (x, y), angle, scale, box))
+        truth.append(Placed(label, matrix, (x, y), angle, scale, box, apply(matrix, hull(opaque))))
     return canvas, truth

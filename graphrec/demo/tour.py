@@ -101,6 +101,9 @@ def _coco(
                     "image_id": number,
                     "category_id": labels.index(placed.label) + 1,
                     "bbox": [left, top, width, height],
+                    "segmentation": [
+                        (placed.outline + 0.5).round(1).ravel().tolist()
+                    ],  # COCO counts from corners
                     "area": width * height,
                     "iscrowd": 0,
                 }

@@ -13,8 +13,8 @@ from .. import geometry
 from ..errors import GraphrecError, InputError
 from ..inputs.files import PathLike, natural
 from ..inputs.images import read_image
-from ..show.canvas import PAPER, as_pil, data_uri, fitted, write_file
-from ..show.overlay import REJECTED, Mark, annotate
+from ..show.canvas import as_pil, data_uri, fitted, write_file
+from ..show.overlay import PALETTE, Mark, annotate
 from ..show.sheet import tile
 from .metrics import Tally
 from .outcomes import Outcome
@@ -88,7 +88,7 @@ def _photo(outcome: Outcome) -> str | None:
         return None
     photo, marks = fitted(as_pil(picture.pixels), *PHOTO), []
     if outcome.answer:
-        marks.append(Mark(outcome.answer.outline, "answer", REJECTED))
+        marks.append(Mark(outcome.answer.outline, "answer", PALETTE[0]))
     if outcome.truth and outcome.truth.box:
-        marks.append(Mark(geometry.rectangle(np.reshape(outcome.truth.box, (2, 2))), "truth", PAPER))
+        marks.append(Mark(geometry.rectangle(np.reshape(outcome.truth.box, (2, 2))), "truth", PALETTE[1]))
     return data_uri(annotate(photo, marks, max(photo.size) / max(picture.size)))

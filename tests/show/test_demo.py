@@ -50,4 +50,4 @@ def test_boxes_give_precision_and_recall(folder, tmp_path):
 def test_cross_validation_keeps_the_objects_of_a_photo_together(folder):
     result = cross_validate(graphrec.Recognizer(), read_examples(folder / "photos.json"), folds=2)
     assert len(result.trials) == 6 and not any(trial.learned for trial in result.trials)
-    assert result.counts.found > 0
+    assert result.counts.recall > 0.7
