@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from graphrec import geometry
+from graphrec.demo import drawings
 from graphrec.tables import LUMA, Array
 
 from . import datasets
@@ -100,12 +101,12 @@ def resized(seed: int) -> Case:
     return replace(case, images=[between(200, i) for i in case.images], queries=[between(400, q) for q in case.queries])
 
 
-def _fill(rng: Rng, case: Case, pool: Sequence[Array], shown: Sequence[tuple[str, Shot]], change: Callable[[Array], Array]) -> None:
+def _fill(rng: Rng, case: Case, pool: Sequence[Array], shown: Sequence[tuple[str, Shot]], change: Callable[[Array], Array], sizes: tuple[float, float] = (0.7, 1.4)) -> None:
     """Add a 640 x 480 scene with up to six objects, of which those with learned labels count."""
     scene, truths = clutter(rng, pool, 480, 640), []
     for (label, shot), cell in zip(shown, rng.permutation(6).tolist(), strict=False):
         centre = np.array([110 + 210 * (cell % 3), 125 + 230 * (cell // 3)]) + rng.uniform(-12, 12, 2)
-        truths.append(_put(scene, label, shot, _any_way(rng, shot, centre)))
+        truths.append(_put(scene, label, shot, _any_way(rng, shot, centre, sizes)))
     case.queries.append(change(scene))
     case.truths.append([truth for truth in truths if truth.label in case.labels])
 
@@ -154,6 +155,24 @@ def parts(seed: int) -> Case:
     return case
 
 
+def flavours(seed: int) -> Case:
+    """Drawn packages. A third of those shown are unlearned flavours: a known design in other colours."""
+    rng = np.random.default_rng([seed, 7])
+    drawn = [drawings.product(int(number)) for number in rng.integers(2**31, size=24)]
+    shots = [(f"pack{n}", Shot(rgba[..., :3], rgba[..., 3] > 127)) for n, rgba in enumerate(drawn)]
+    case, pool = _learning(shots, "found"), [drawings.clutter(128, 128, seed + n) for n in range(8)]
+    shots += [("other", shot._replace(image=np.roll(shot.image, 1 + n % 2, axis=2))) for n, (_, shot) in enumerate(shots[:12])]
+    for _ in range(20):
+        _fill(rng, case, pool, [shots[n] for n in rng.integers(36, size=6)], partial(relit, rng), (0.4, 0.9))
+    return case
+
+
+def mixed(seed: int) -> Case:
+    """As `clutter`, with every second object learned in grey."""
+    case = turntable("clutter", seed)
+    return replace(case, images=[_grey(image) if n // 4 % 2 else image for n, image in enumerate(case.images)])
+
+
 def placement(seed: int) -> Case:
     """One view of each COIL-100 object, turned, scaled and relit, to be placed within a pixel."""
     rng = np.random.default_rng([seed, 5])
@@ -163,6 +182,16 @@ def placement(seed: int) -> Case:
         image = clutter(rng, case.images[:index] + case.images[index + 1 :], 256, 256)
         case.truths.append([_put(image, label, shot, _any_way(rng, shot, rng.uniform(104, 152, 2)))])
         case.queries.append(relit(rng, image))
+    return case
+
+
+def tiny(seed: int) -> Case:
+    """As `placement`, but six to a scene at 48 to 72 pixels, with half of the objects unknown."""
+    rng, case = np.random.default_rng([seed, 8]), placement(seed)
+    shots = list(zip(case.labels, map(Shot, case.images, case.masks or []), strict=True))
+    case, pool = _learning(shots[::2], "found"), case.images[1::2]
+    for _ in range(40):
+        _fill(rng, case, pool, [shots[n] for n in rng.integers(100, size=6)], np.asarray, (0.42, 0.62))
     return case
 
 
@@ -183,12 +212,15 @@ def edges(seed: int) -> Case:
 
 CASES: dict[str, Callable[[int], Case]] = {
     **{kind: partial(turntable, kind) for kind in ("plain", "clutter", "upright", "occluded", "relit", "turned", "small", "grey")},
+    "mixed": mixed,
     "cartons": partial(photos, "cartons"),
     "covers": partial(photos, "covers"),
     "resized": resized,
     "scenes": partial(scenes, False),
     "grey-scenes": partial(scenes, True),
     "parts": parts,
+    "flavours": flavours,
+    "tiny": tiny,
     "edges": edges,
     "placement": placement,
 }

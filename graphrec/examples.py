@@ -52,6 +52,20 @@ class Cutout:
         """Of the mask, in the example as given."""
         return float(np.count_nonzero(self.mask) * self.matrix[0, 0] * self.matrix[1, 1])
 
+    @cached_property
+    def plainness(self) -> float:
+        """From 0 for a printed object to 1 for one with nothing but its outline."""
+        zoom = max(self.size / 64, self.matrix[0, 0])
+        width, height = (np.ptp(self.outline, axis=0) // zoom + 2).astype(int).tolist()
+        matrix = geometry.shift(*self.outline.min(axis=0)) @ np.diag([zoom, zoom, 1])
+        planes, solid = self.warp(matrix, height, width), self.cover(matrix, height, width) > 0.99
+        solid = solid[:-2] & solid[2:]
+        solid = solid[:, :-2] & solid[:, 2:]
+        steps = np.abs(planes[:, 1:, 1:] - planes[:, :-1, :-1]) + np.abs(planes[:, 1:, :-1] - planes[:, :-1, 1:])
+        inner = steps.sum(axis=0)[1:-1, 1:-1][solid[1:, 1:] & solid[:-1, :-1]]
+        self.__dict__["raw"] = float(inner.sum() / max(1, inner.size))
+        return float(np.clip(2 - inner.sum() / max(1, inner.size) / 0.03, 0, 1))
+
     def warp(self, matrix: Array, height: int, width: int, colour: bool = True) -> Array:
         """A view's planes, given the matrix from that view to the example as given."""
         inverse, image, _ = self._resampling

@@ -16,10 +16,12 @@ cdef extern from "elastic.h" nogil:
     ctypedef struct gr_graph:
         float *planes
         int rows, columns, colours
+        float plainness, energy
 
     ctypedef struct gr_match:
         double matrix[9]
-        float evidence[48]
+        float *evidence
+        float unit, coherence
         float *nodes
         int freedom, moves, phases
         float tune[24]
@@ -46,7 +48,7 @@ cdef class ElasticGraph:
     cdef gr_graph graph
     cdef object planes
 
-    def __cinit__(self, const float[:, :, ::1] view, const float[:, ::1] cover):
+    def __cinit__(self, const float[:, :, ::1] view, const float[:, ::1] cover, float plainness):
         cdef int rows = cover.shape[0], columns = cover.shape[1], failed
         if not (
             view.shape[0] in (1, 3) and 2 <= min(rows, columns) and max(rows, columns) <= 1024
@@ -55,7 +57,7 @@ cdef class ElasticGraph:
             raise ValueError("a graph needs one or three planes, four times the size of its cover")
         self.planes = np.zeros((GR_GRAPH_PLANES, gr_graph_stride(rows, columns)), np.float32)
         cdef float[:, ::1] planes = self.planes
-        self.graph = gr_graph(&planes[0, 0], rows, columns, view.shape[0])
+        self.graph = gr_graph(&planes[0, 0], rows, columns, view.shape[0], plainness, 0)
         with nogil:
             failed = gr_make_graph(current_level())(&view[0, 0, 0], &cover[0, 0], &self.graph, TUNE)
         if failed:
@@ -65,26 +67,37 @@ cdef class ElasticGraph:
     def nbytes(self):
         return self.planes.nbytes
 
-    def match(self, Mipmap image not None, double[:, ::1] matrix, float[::1] evidence, int freedom, int moves, int phases):
-        """Improve `matrix`, from the graph's view to the image, and fill in `evidence`.
+    def move(self, Mipmap image, double[:, ::1] matrix, int freedom, int rounds, float unit, float[::1] evidence):
+        """Let the nodes move, and fit `matrix` (from the graph's view to the image) to them, some rounds.
 
-        It makes `moves` rounds of node moves and then `phases` of phase steps. The result is
+        The last round fills in `evidence`, in which sizes are counted in `unit` pixels. The result is
         float32 (3, nodes): each node's last move in x and y, and its similarity.
         """
         cdef gr_match match
-        cdef int failed
-        if matrix.shape[0] != 3 or matrix.shape[1] != 3 or evidence.shape[0] != GR_EVIDENCE or freedom not in (3, 4, 6, 8):
-            raise ValueError("a match needs a 3 x 3 matrix, room for its evidence, and a freedom of 3, 4, 6 or 8")
+        if evidence.shape[0] != GR_EVIDENCE:
+            raise ValueError(f"the evidence has {GR_EVIDENCE} terms")
         result = np.zeros((3, gr_graph_stride(self.graph.rows, self.graph.columns)), np.float32)
         cdef float[:, ::1] nodes = result
-        match.nodes, match.freedom, match.moves, match.phases = &nodes[0, 0], freedom, moves, phases
+        match.nodes, match.evidence, match.unit, match.moves, match.phases = &nodes[0, 0], &evidence[0], unit, rounds, 0
+        self.run(image, matrix, freedom, &match)
+        return result
+
+    def refine(self, Mipmap image, double[:, ::1] matrix, int freedom, int rounds):
+        """Fit `matrix` to the phases, some rounds. Returns how well they agreed in the last, up to 1."""
+        cdef gr_match match
+        match.moves, match.phases, match.coherence = 0, rounds, 0
+        self.run(image, matrix, freedom, &match)
+        return match.coherence
+
+    cdef run(self, Mipmap image, double[:, ::1] matrix, int freedom, gr_match *match):
+        cdef int failed
+        if image is None or matrix.shape[0] != 3 or matrix.shape[1] != 3 or freedom not in (3, 4, 6, 8):
+            raise ValueError("a match needs an image, a 3 x 3 matrix, and a freedom of 3, 4, 6 or 8")
+        match.freedom = freedom
         memcpy(match.matrix, &matrix[0, 0], sizeof(match.matrix))
-        memcpy(match.evidence, &evidence[0], sizeof(match.evidence))
         memcpy(match.tune, TUNE, sizeof(TUNE))
         with nogil:
-            failed = gr_match_graph(current_level())(&self.graph, &image.image, &match)
+            failed = gr_match_graph(current_level())(&self.graph, &image.image, match)
         if failed:
             raise MemoryError
         memcpy(&matrix[0, 0], match.matrix, sizeof(match.matrix))
-        memcpy(&evidence[0], match.evidence, sizeof(match.evidence))
-        return result

@@ -15,8 +15,8 @@ from ..tables import Array
 Place = tuple[float, float, float]
 """The x and y of an object's centre, and its length."""
 
-TURN_SLACK, SCALE_SLACK = 12, 1.2
-"""How far a fit may stray from the range that was searched."""
+TURN_SLACK, SCALE_SLACK = 15, 1.3
+"""How far a fit may stray from the range that was searched, as a turn in depth makes it do."""
 MOST_TEETH = 72
 _orders: WeakKeyDictionary[Cutout, int] = WeakKeyDictionary()
 
@@ -38,11 +38,16 @@ def coincide(one: Place, other: Place) -> bool:
     return longer < 2 * shorter and math.dist(one[:2], other[:2]) < shorter / 4
 
 
-def fault(matrix: Array, cutout: Cutout, search: Search) -> str:
-    """Why a map cannot be the answer, if it cannot."""
+def folded(matrix: Array, cutout: Cutout) -> bool:
+    """Whether a map mirrors the object or bends it further than any view of it would."""
     depths = cutout.outline @ matrix[2, :2] + matrix[2, 2]
-    if not (0 < depths.max() < 3 * depths.min() and np.linalg.det(matrix) > 0):
-        return "its graph folded"
+    return not (0 < depths.max() < 3 * depths.min() and matrix[0] @ geometry.inverse(matrix)[:, 0] > 0)
+
+
+def out_of_range(matrix: Array, cutout: Cutout, search: Search) -> str:
+    """How a map strays from the search, if it does."""
+    if search.rotation == 180 and not search.scale and not search.min_size:
+        return ""
     angle, scale = geometry.turn_and_scale(matrix, cutout.center)
     if abs(angle) > search.rotation + TURN_SLACK:
         return "it is turned further than the search allows"

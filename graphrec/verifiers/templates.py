@@ -40,7 +40,7 @@ def make_template(cutout: Cutout, rung: int, colour: bool) -> Template:
     x, y = (left + right - zoom * CELL * (columns - 1)) / 2, (top + bottom - zoom * CELL * (rows - 1)) / 2
     matrix = geometry.shift(x, y) @ np.diag([zoom, zoom, 1])
     cover = cutout.cover(matrix @ np.diag([CELL, CELL, 1]), rows, columns)
-    graph = ElasticGraph(cutout.warp(matrix, CELL * rows, CELL * columns, colour), cover)
+    graph = ElasticGraph(cutout.warp(matrix, CELL * rows, CELL * columns, colour), cover, cutout.plainness)
     nodes = np.flatnonzero(cover >= cover.max() / 2)
     inverse = np.array([[1 / zoom, 0, -x / zoom], [0, 1 / zoom, -y / zoom], [0, 0, 1]])
     return Template(graph, matrix, inverse, nodes, CELL * np.stack([nodes % columns, nodes // columns], axis=1))

@@ -39,6 +39,8 @@ TURN = 22.5
 TILE, MARGIN = 640, 16
 """A larger view is searched in overlapping tiles, which bounds memory and feeds all workers."""
 MEGAPIXELS = 200
+HUES = ((1, 0, 0), (1, -0.25, -0.15), (1, -0.15, 0.35), (1, 0.25, -0.25))
+"""Grey, green, blue and brown, as planes."""
 
 
 @dataclass
@@ -65,6 +67,8 @@ class Pyramid(Framing):
         angles = sorted({n * TURN % 360 for n in range(-count, count + 1)})
         zooms = _example_zooms(example.cutout, self.reach.scale)
         views = [_example_view(example.cutout, zoom, angle) for zoom in zooms for angle in angles]
+        if example.cutout.plainness > 0.5 and not example.cutout.mask.all():
+            return [each for view in views for each in _on_backdrops(view)]
         return views + [view.without_colour() for view in views if len(view.planes) == 3]
 
     def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
@@ -146,4 +150,25 @@ def _example_view(cutout: Cutout, zoom: float, angle: float) -> View:
     low = np.floor(outline.min(axis=0)) - MARGIN // 2
     width, height = (np.ceil(outline.max(axis=0)) + MARGIN // 2 + 1 - low).astype(int).tolist()
     matrix = geometry.turn(angle) @ np.diag([zoom, zoom, 1]) @ geometry.shift(*low)
-    return View(cutout.warp(matrix, height, width), cutout.cover(matrix, height, width) > 0.3, matrix, True)
+    return View(cutout.warp(matrix, height, width), cutout.cover(matrix, height, width) > 0.02, matrix, True)
+
+
+def _on_backdrops(view: View) -> list[View]:
+    """A plain object on a darker and a lighter ground, grey and in a few hues. Its features lie
+    on its outline, so they are half background."""
+    assert view.mask is not None
+    from scipy import ndimage
+    core = ndimage.binary_erosion(view.mask)
+    ground = view.planes[:, :1, :1]
+    own = np.median(view.planes[:, core if core.any() else view.mask], axis=1)[:, None, None]
+    away = ((view.planes - own) * (ground - own)).sum(axis=0) / (np.square(ground - own).sum() + 1e-3)
+    away = np.where(core, 0, away.clip(0, 1))
+    views, luma = [], float(own[0, 0, 0])
+    mask = ndimage.binary_dilation(view.mask)
+    for shade in [shade for shade in (luma / 2.2, luma + 0.3) if abs(shade - luma) > 0.1 and shade < 1.15]:
+        for hue in HUES if len(view.planes) == 3 else HUES[:1]:
+            backdrop = np.float32(shade) * np.array(hue[: len(view.planes)], np.float32)[:, None, None]
+            views.append(View((view.planes + away * (backdrop - ground)).astype("f4"), mask, view.matrix, True, False))
+            if len(view.planes) == 3 and hue is HUES[0]:
+                views.append(views[-1].without_colour())
+    return views

@@ -15,14 +15,14 @@
 #include "warp.c"
 
 enum { FAR = 2, SIDE = 2 * FAR + 1, MOVES = SIDE * SIDE };
-enum { WAVES = GR_LANES_PER_CELL, INSIDE = WAVES + 2 * GR_DIRECTIONS, RIM, OUTSIDE, NODE_X, NODE_Y };
+enum { WAVES = GR_LANES_PER_CELL, INSIDE = WAVES + 2 * GR_DIRECTIONS, RIM, OUTSIDE, SIGNED, NODE_X, NODE_Y };
 #define EACH_NODE(i, count) for (int i = 0; i < (count); i += VW)
 
 typedef struct {
     const gr_graph *graph;
     const float *tune;
     int count, guard, stride; /* nodes; and the image's planes have `guard` zeros either side */
-    float *view, *scratch, *cells, *waves, *seen, *moved, *pooled, *similar, *inside, *rim, *visible, *support, *line, *fit, *best, *nearest;
+    float *view, *scratch, *cells, *waves, *seen, *moved, *pooled, *similar, *inside, *rim, *visible, *support, *line, *fit, *best;
     int32_t *choice;
     float shift[3], energy; /* the image's lightness and colour less the example's; its mean energy */
 } workspace;
@@ -30,6 +30,9 @@ typedef struct {
 GR_INLINE vf own(const workspace *w, int plane, int i) { return vf_load(w->graph->planes + plane * w->count + i); }
 GR_INLINE vf square(vf v) { return v * v; }
 static float radius_of(const gr_graph *g) { return GR_CELL * sqrtf(g->rows * g->columns) / 2; }
+static float middle_x(const gr_graph *g) { return GR_CELL * (g->columns - 1) / 2.0f; }
+static float middle_y(const gr_graph *g) { return GR_CELL * (g->rows - 1) / 2.0f; }
+GR_INLINE int offset_of(const workspace *w, int move) { return (move / SIDE - FAR) * w->graph->columns + move % SIDE - FAR; }
 
 /* Scale texture and gradients to about unit length, except where they are faint for this object.
  * Colour edges join the luma's, so that an outline shows against any background. */
@@ -83,7 +86,7 @@ static float *open_workspace(workspace *w, const gr_graph *graph, const float *t
     w->support = take(&guarded, stride), w->line = take(&guarded, stride), w->visible = take(&guarded, stride);
     w->view = take(&next, view), w->scratch = take(&next, scratch);
     w->cells = take(&next, GR_LANES_PER_CELL * count + 16), w->waves = take(&next, 2 * GR_DIRECTIONS * count + 16), w->moved = take(&next, GR_LANES_PER_CELL * count);
-    w->fit = take(&next, 5 * count), w->best = take(&next, count), w->nearest = take(&next, count), w->choice = (int32_t *)take(&next, count);
+    w->fit = take(&next, 5 * count), w->best = take(&next, count), w->choice = (int32_t *)take(&next, count);
     const int plane = graph->rows * graph->columns; /* cells are read in whole vectors */
     memset(w->cells + GR_LANES_PER_CELL * plane, 0, 16 * sizeof(float)), memset(w->waves + 2 * GR_DIRECTIONS * plane, 0, 16 * sizeof(float));
     return memory;
@@ -101,13 +104,13 @@ int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *gr
     for (int i = 0; i < plane; i++) {
         const float near = w.support[i];
         planes[INSIDE * w.count + i] = cover[i] * cover[i] * (0.3f + 0.7f * near * near);
+        planes[SIGNED * w.count + i] = 1 - fmaxf(graph->plainness, tune[23]) * fminf(1, 8 * (1 - near));
         planes[RIM * w.count + i] = fminf(1, fmaxf(0, 1.3f - 5 * fabsf(0.5f * (cover[i] + near) - 0.5f) * tune[20]));
         planes[OUTSIDE * w.count + i] = cover[i] < 0.02f && near > 0.02f;
         planes[NODE_X * w.count + i] = GR_CELL * (i % graph->columns - (graph->columns - 1) / 2.0f) / radius_of(graph);
         planes[NODE_Y * w.count + i] = GR_CELL * (i / graph->columns - (graph->rows - 1) / 2.0f) / radius_of(graph);
     }
-    planes[NODE_Y * w.count] = planes[NODE_Y * w.count]; 
-    planes[OUTSIDE * w.count] = normalise(w.cells, plane, planes + INSIDE * w.count, w.count, tune, planes, w.count);
+    graph->energy = normalise(w.cells, plane, planes + INSIDE * w.count, w.count, tune, planes, w.count);
     free(memory);
     return 0;
 }
@@ -120,7 +123,7 @@ static void look(workspace *w, const gr_mipmap *image, const double *matrix, int
     float m[9];
     for (int k = 0; k < 9; k++) m[k] = matrix[k];
     EACH_NODE(i, w->count) {
-        const vf x = own(w, NODE_X, i) * radius_of(g) + GR_CELL * (g->columns - 1) / 2.0f, y = own(w, NODE_Y, i) * radius_of(g) + GR_CELL * (g->rows - 1) / 2.0f;
+        const vf x = own(w, NODE_X, i) * radius_of(g) + middle_x(g), y = own(w, NODE_Y, i) * radius_of(g) + middle_y(g);
         const vf depth = m[6] * x + m[7] * y + m[8], u = m[0] * x + m[1] * y + m[2], v = m[3] * x + m[4] * y + m[5];
         const vf visible = vf_select((u >= 0.0f) & (v >= 0.0f) & (u <= depth * (float)(image->width - 1)) & (v <= depth * (float)(image->height - 1)), vf_splat(1), (vf){0});
         vf_store(w->visible + i, visible), vf_store(w->inside + i, visible * own(w, INSIDE, i)), vf_store(w->rim + i, visible * own(w, RIM, i));
@@ -151,23 +154,25 @@ static void find_shift(workspace *w, const float *seen, int stride) {
 /* Fill `pooled` with each move's similarity, as a mean over the neighbourhood of each node. */
 static void try_moves(workspace *w) {
     const float *t = w->tune;
-    const int columns = w->graph->columns;
     EACH_NODE(i, w->count) {
-        const vf inside = vf_load(w->inside + i), any = vf_max(inside, t[21] * vf_load(w->rim + i));
-        vf mine[GR_LANES_PER_CELL], nearest = {0};
-        for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++) mine[lane] = own(w, lane, i) * (lane < GR_HARMONIC2 ? t[9] * inside : lane < GR_RED_SLOPE ? t[10] * any : t[11] * inside);
+        const vf inside = vf_load(w->inside + i), polar = inside * own(w, SIGNED, i), any = vf_max(inside, t[21] * vf_load(w->rim + i));
+        vf_store(w->support + i, any);
+        if (!vi_above((vi)any, (vi){0})) {
+            for (int move = 0; move < MOVES; move++) vf_store(w->pooled + move * w->stride + i, (vf){0});
+            continue;
+        }
+        vf mine[GR_LANES_PER_CELL];
+        for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++) mine[lane] = own(w, lane, i) * (lane < GR_HARMONIC2 ? t[9] * polar : lane < GR_RED_SLOPE ? (t[10] + 0.5f * w->graph->plainness) * any : t[11] * polar);
         for (int c = 0; c < 3; c++) mine[GR_LIGHT + c] = own(w, GR_LIGHT + c, i) + w->shift[c];
         for (int move = 0; move < MOVES; move++) {
-            const float *seen = w->seen + i + (move / SIDE - FAR) * columns + move % SIDE - FAR;
+            const float *seen = w->seen + i + offset_of(w, move);
             vf d[3], sums[2] = {{0}};
             for (int c = 0; c < 3; c++) d[c] = vf_load(seen + (GR_LIGHT + c) * w->stride) - mine[GR_LIGHT + c];
             const vf colour = 1.0f / (1.0f + t[12] * (t[13] * square(d[0]) + square(d[1]) + square(d[2])));
 #pragma GCC unroll 12
             for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++) sums[lane & 1] += mine[lane] * vf_load(seen + lane * w->stride);
-            vf_store(w->pooled + move * w->stride + i, sums[0] + sums[1] + t[14] * inside * (colour - 0.4f));
-            nearest = vf_max(nearest, colour);
+            vf_store(w->pooled + move * w->stride + i, sums[0] + sums[1] + t[14] * polar * (colour - 0.4f));
         }
-        vf_store(w->nearest + i, nearest), vf_store(w->support + i, any);
     }
     for (int move = 0; move < MOVES; move++) pool_wide(w, w->pooled + move * w->stride, w->pooled + move * w->stride);
     pool_wide(w, w->support, w->support);
@@ -231,7 +236,7 @@ static void refit(const workspace *w, gr_match *match, float tolerance, float st
     const int n = w->count;
     double p[8];
     fit_moves(&(moves){g->planes + NODE_X * n, g->planes + NODE_Y * n, f, f + n, f + 2 * n, f + 3 * n, f + 4 * n, n}, match->freedom, tolerance, stiffness, p);
-    apply_fit(p, GR_CELL * (g->columns - 1) / 2.0, GR_CELL * (g->rows - 1) / 2.0, radius_of(g), match->matrix);
+    apply_fit(p, middle_x(g), middle_y(g), radius_of(g), match->matrix);
 }
 
 #include "evidence.c"
@@ -245,12 +250,12 @@ int GR_KERNEL(gr_match_graph)(const gr_graph *graph, const gr_mipmap *image, gr_
         find_shift(&w, w.seen, w.stride);
         try_moves(&w);
         choose_moves(&w);
-        if (pass == match->moves) weigh_evidence(&w, match->matrix, match->evidence, match->nodes);
+        if (pass == match->moves) weigh_evidence(&w, match);
         refit(&w, match, match->tune[17], match->tune[18]);
     }
     for (int pass = 1; pass <= match->phases; pass++) {
         look(&w, image, match->matrix, 1);
-        match->evidence[31] = phase_moves(&w);
+        match->coherence = phase_moves(&w);
         refit(&w, match, 0.5f, match->tune[19]);
     }
     free(memory);

@@ -4,17 +4,26 @@
 #include "cells.h"
 #include "warp.h"
 
-enum { GR_EVIDENCE = 48, GR_GRAPH_PLANES = GR_LANES_PER_CELL + 2 * GR_DIRECTIONS + 5 };
+/* The evidence of a match. graphrec/verifiers/scoring.py says what each term means, in this order. */
+enum {
+    GR_CONSTANT, GR_IN_COLOUR, GR_OWN_CONTRAST, GR_VISIBLE, GR_TINY, GR_SMALL, GR_MIDDLING,
+    GR_PATTERN, GR_RIGID_PATTERN, GR_COLOUR_EDGES, GR_BUSY_PLACES, GR_LIGHTNESS, GR_COLOUR, GR_EXACT,
+    GR_COLOUR_CONFLICT, GR_TINT, GR_CONTRAST_CHANGE, GR_LEAK,
+    GR_PLAIN, GR_PLAIN_RIGID, GR_PLAIN_LIGHTNESS, GR_PLAIN_SHADING, GR_PLAIN_GAPS, GR_PLAIN_DISTORTION,
+    GR_EVIDENCE
+};
+
+enum { GR_GRAPH_PLANES = GR_LANES_PER_CELL + 2 * GR_DIRECTIONS + 6 };
 
 /* An example's graph at one size: a node at every cell of a view of `rows` by `columns` cells.
  * `planes` holds GR_GRAPH_PLANES planes of gr_graph_stride floats. */
-typedef struct { float *planes; int rows, columns, colours; } gr_graph;
+typedef struct { float *planes; int rows, columns, colours; float plainness, energy; } gr_graph;
 
 static inline int gr_graph_stride(int rows, int columns) { return (rows * columns + 15) & ~15; }
 
 /* `matrix` takes the graph's view to the image, and is improved in place. `nodes` gets three
  * planes: how far each node moved in x and y, and its similarity. `freedom` is 3, 4, 6 or 8. */
-typedef struct { double matrix[9]; float evidence[GR_EVIDENCE], *nodes; int freedom, moves, phases; float tune[24]; } gr_match;
+typedef struct { double matrix[9]; float *evidence, *nodes, unit, coherence; int freedom, moves, phases; float tune[24]; } gr_match;
 
 /* Both return -1 when memory runs out. */
 GR_DECLARE(int, gr_make_graph, (const float *view, const float *cover, gr_graph *graph, const float *tune))
