@@ -16,6 +16,8 @@ __all__ = ["BACKDROP", "IMAGE_SUFFIXES", "MAX_PIXELS", "Picture", "image_size", 
 
 BACKDROP = 128
 """The grey behind transparent pixels. Both black and white objects keep their outline on it."""
+CONTRAST = 32
+"""An object that is closer to that grey, on average, is put on black instead."""
 
 
 @dataclass(frozen=True)
@@ -91,10 +93,13 @@ def _flatten(values: Array) -> tuple[Array, Array | None]:
 
 
 def _on_backdrop(colour: Array, opacity: Array, opaque: int) -> Array:
+    grid = np.s_[:: len(colour) // 128 + 1, :: colour.shape[1] // 128 + 1]
+    seen = colour[grid][opacity[grid] > opaque // 2].astype(int)
+    backdrop = 0 if seen.size and np.abs(seen - BACKDROP).mean() < CONTRAST else BACKDROP
     result = np.empty(colour.shape, np.uint8)
     for band in bands(colour):
         weight = opacity[band].astype(np.uint16)
-        behind = BACKDROP * (opaque - weight) + opaque // 2
+        behind = backdrop * (opaque - weight) + opaque // 2
         for channel in range(colour.shape[2]):
             result[band, :, channel] = (colour[band, :, channel] * weight + behind) // opaque
     return result

@@ -183,6 +183,10 @@ def test_alpha_hides_what_is_under_it(tmp_path, clean, hidden):
         np.testing.assert_array_equal(assert_reads(form, expected).alpha, INSIDE)
 
 
+def test_a_grey_cut_out_keeps_its_outline():
+    assert_reads(np.dstack([np.full_like(GREY, BACKDROP), ALPHA]), INSIDE * BACKDROP)
+
+
 def test_partial_and_premultiplied_alpha(tmp_path):
     picture = read_image(np.array([[[200, 255], [200, 128], [200, 127], [200, 0]]], np.uint8))
     assert picture.pixels.ravel().tolist() == [200, 164, 164, BACKDROP]
