@@ -1,8 +1,8 @@
 """The image that a graph's jets describe (model graphs, figures 2 and 6).
 
-Taking jets is linear: j = A x. The reconstruction is the image x that minimises
-|A x - j|^2 + d^2 |x|^2, found by LSQR. A is the compiled filter bank; its transpose adds up the filters at each
-node, weighted by the jet. Jets hold no mean brightness, so x is zero where no node reaches.
+Taking jets is linear: j = A x. The reconstruction is the image x that minimises |A x - j|^2 + d^2
+|x|^2, found by LSQR. A is the compiled filter bank; its transpose adds up the filters at each node,
+weighted by the jet. Jets hold no mean brightness, so x is zero where no node reaches.
 """
 
 from functools import cache
