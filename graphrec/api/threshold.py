@@ -98,7 +98,7 @@ class ThresholdIndex:
             nodes, members, valid = features.vectors(), np.arange(len(features))[:, None], np.array(True)
         lengths = np.sqrt(np.einsum("ij,ij->i", nodes, nodes, dtype=float))
         scales = (1 / np.where((lengths > 1e-18) & (lengths < 1e18), lengths, np.inf)).astype(np.float32)
-        nodes *= scales[:, None]
+        nodes = nodes * scales[:, None]
         weights = scales[members]
         return Units(nodes, np.where(valid & (weights > 0), members, len(nodes))), weights * features.valid
 
