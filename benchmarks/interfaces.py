@@ -134,7 +134,7 @@ def live(bench: Bench) -> None:
     for scene, thing in zip(upright, bench.things.values(), strict=False):
         drawings.paste(scene, thing, (320, 240))
     print(
-        f"| {frames} frames of 640 x 480 at {FRAME_RATE} a second | Median ms | 99th percentile |\n|---|---|---|"
+        f"| {frames} frames, 640 x 480, {FRAME_RATE} a second | Median ms | 99th percentile |\n|---|---|---|"
     )
     for name, recognizer, scenes in (
         ("any angle and size, three objects", graphrec.load(bench.model), bench.scenes),

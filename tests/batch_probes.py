@@ -45,7 +45,13 @@ def text_of(probe, path):
     return Path(path).read_text()
 
 
-def die_on_seven(probe, image):
-    if image == 7:
+def die_on_150(probe, image):
+    if image == 150:
         os._exit(1)
     return image
+
+
+def with_task(probe, image):
+    from distributed import get_worker
+
+    return image, get_worker().get_current_task()

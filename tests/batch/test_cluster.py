@@ -4,6 +4,7 @@ import itertools
 import json
 import logging
 import os
+import queue
 import signal
 import socket
 import time
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import dask
 import pytest
-from batch_probes import Probe, die_on_seven, echo, with_process
+from batch_probes import Probe, die_on_150, echo, with_process, with_task
 from click.testing import CliRunner
 from distributed import Client, KilledWorker, LocalCluster
 from PIL import Image
@@ -79,6 +80,17 @@ def test_errors_keep_their_place_and_equal_images_their_own_answers(client):
         assert list(map(str, answers)) == ["1", "1", "bad image -2", "1"]
 
 
+def test_a_long_batch_takes_few_tasks_and_still_never_waits_for_a_later_image(client):
+    source = queue.Queue()
+    for number in range(1003):
+        source.put(number)
+    answers = stream(Probe(), with_task, iter(lambda: source.get(timeout=60), None), client)
+    numbers, tasks = zip(*itertools.islice(answers, 1003), strict=True)
+    assert numbers == tuple(range(1003)) and len(set(tasks)) < 500
+    source.put(None)
+    assert list(answers) == []
+
+
 def test_the_command_gives_the_answers_of_one_process(client, recognizer, scenes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     recognizer.save("model.grec")
@@ -123,8 +135,8 @@ def test_a_client_that_vanishes_leaves_no_model_behind(cluster, client):
 
 
 def test_an_image_that_kills_its_workers_fails_alone(client):
-    six, seven, eight = stream(Probe(), die_on_seven, [6, 7, 8], client, errors="return")
-    assert (six, type(seven), eight) == (6, KilledWorker, 8)
+    answers = list(stream(Probe(), die_on_150, range(200), client, errors="return"))
+    assert isinstance(answers.pop(150), KilledWorker) and answers == [*range(150), *range(151, 200)]
 
 
 def test_a_scheduler_that_does_not_answer_is_named(recognizer, tmp_path, monkeypatch):

@@ -87,7 +87,7 @@ def test_progress_goes_to_a_terminal_and_never_among_the_results(start):
     termios.tcsetwinsize(theirs, (24, 80))
     process, shown = start("detect", "model.grec", "--format", "jsonl", stderr=theirs), b""
     os.set_blocking(ours, False)
-    with open(ours, "rb", 0) as terminal, open(theirs, "wb"):
+    with os.fdopen(ours, "rb", 0) as terminal, os.fdopen(theirs, "wb"):
         for _ in range(5000):
             process.stdin.write(GEAR)
             json.loads(process.stdout.readline())
