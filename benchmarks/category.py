@@ -22,7 +22,7 @@ from .eth80 import AREA_OF, Views
 
 ABLATIONS: dict[str, dict[str, Any]] = {
     "None": {},
-    "No colour": {"features": ("shape-grid", {"colour": 0})},
+    "No colour": {"features": ("shape-grid", {"chroma": 0})},
     "No outline": {"features": ("shape-grid", {"outline": 0})},
     "No pairing of mirrored cells": {"features": ("shape-grid", {"handedness": None})},
     "The nearest landmark, for the ridge": {"readout": "taxonomy"},

@@ -38,7 +38,7 @@ class Signals:
         self.width = features.members.shape[1] * features.descriptors.shape[1]
         self.valid = features.valid
         if self.by_node:  # a node of no length has no cosine
-            self.valid = self.valid & features.descriptors.any(axis=1)[features.members]
+            self.valid = self.valid & np.any(features.descriptors, axis=1).take(features.members)
 
     def __len__(self) -> int:
         return len(self.features)

@@ -12,6 +12,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral, Real
+from typing import ClassVar
 
 import numpy as np
 
@@ -29,13 +30,15 @@ DARK = 0.1
 class ShapeGrid(Calculator):
     """Meant for small, centred views. A view without a mask has no outline."""
 
+    colour: ClassVar[bool] = True
+
     cells: int = 4
     """Along each side of the view; even."""
     sigma: float = math.pi
     scales: int = 4
     outline: float = 1.0
     """The weight of the outline, beside the texture's 1."""
-    colour: float = 0.3
+    chroma: float = 0.3
     """The weight of the colour."""
     handedness: float | None = 0.3
     """The weight of what tells an object from its mirror image. None pairs no cells."""
@@ -45,7 +48,7 @@ class ShapeGrid(Calculator):
         check_positive(Integral, cells=self.cells)
         if self.cells % 2 or self.cells > 16:
             raise SettingError(f"cells must be even and at most 16, not {self.cells}")
-        for name in ("outline", "colour", "handedness"):
+        for name in ("outline", "chroma", "handedness"):
             weight = getattr(self, name)
             if not (isinstance(weight, Real) and 0 <= float(weight) <= 100) and (name, weight) != (
                 "handedness",
@@ -59,7 +62,7 @@ class ShapeGrid(Calculator):
         outline = (
             np.zeros_like(texture) if view.mask is None else self._amplitudes(view.mask.astype(np.float32))
         )
-        parts = (texture, 1), (outline, self.outline), (colour, self.colour)
+        parts = (texture, 1), (outline, self.outline), (colour, self.chroma)
         cells = np.dstack([weight * unit_rows(part.ravel()).reshape(part.shape) for part, weight in parts])
         if self.handedness is not None:
             turned = np.arange(2 * len(self.bank)).reshape(-1, 8)[:, -np.arange(8)]

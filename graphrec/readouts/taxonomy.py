@@ -3,20 +3,24 @@
 The levels are the examples' categories, in order, and then the label. Each feature has one vote, for
 the example that its match came from. At each level the branch with most votes is followed. When the
 second comes within `margin` of it, both are, and the next level decides between all of their children.
+
+A memory with a threshold may match nothing in an image. `detect` then finds nothing. A closed-set answer
+must still name a label, so each feature votes through its most similar entry, found by brute force.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .. import geometry
+from ..api.gas import unit_rows
 from ..channel import Channel
 from ..parts import Memory
 from ..selection import ALTERNATIVES
 from ..settings import number
 from ..stages import Candidate, Query, Readout
-from ..tables import Array, Matches
+from ..tables import Array, Features, Matches
 from ..work import Work
 
 if TYPE_CHECKING:
@@ -38,7 +42,21 @@ class Ballot:
         self.examples = channel.owners[features[np.argsort(entries, kind="stable")]]
         self.sizes = np.bincount(entries, minlength=len(origins))
         self.starts = self.sizes.cumsum() - self.sizes
-        self.count = len(channel.counts)
+        self.count, self.origins = len(channel.counts), origins
+        self._units: Array | None = None
+
+    def closest(self, features: Features, model: "Model", channel: int) -> Matches:
+        """Each feature's most similar entry by eq. 2, however little that is."""
+        if not (len(features) and len(self.origins)):
+            return Matches.of_rows(*np.zeros((2, len(features), 0)))
+        if self._units is None:
+            learned = Features.join([model.features_of(channel, example) for example in range(self.count)])
+            entries = replace(
+                learned, members=learned.members[self.origins], valid=learned.valid[self.origins]
+            )
+            self._units = unit_rows(entries.vectors())
+        best = np.array([[(self._units @ vector).argmax()] for vector in features.vectors()])
+        return Matches.of_rows(best, np.ones(best.shape))
 
     def cast(self, matches: Matches) -> Array:
         """The votes for each example. A feature votes through its most similar entry."""
@@ -77,6 +95,9 @@ class Taxonomy(Readout):
         for ballots, memories in zip(self._ballots, query.matches, strict=True):
             for ballot, views in zip(ballots, memories, strict=True):
                 votes += ballot.cast(Matches.join(views))
+        if query.wanted and not votes.any():
+            for channel, (ballot, *_) in enumerate(self._ballots):
+                votes += ballot.cast(ballot.closest(Features.join(query.features[channel]), model, channel))
         total = votes.sum()
         if query.allowed is not None:
             votes *= query.allowed

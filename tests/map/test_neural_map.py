@@ -121,3 +121,11 @@ def test_partial_fit_goes_on_with_the_gas_and_forget_rebuilds_it(shots, tmp_path
     for twin in twins:
         assert np.array_equal(gas_of(twin.partial_fit(*rest)).weights, gas_of(rec).weights)
     assert np.array_equal(gas_of(rec.forget(rest[1][0])).weights, before.weights)
+
+
+def test_a_closed_set_answer_needs_no_match_above_the_threshold(shots):
+    rec = graphrec.Recognizer("neural-map", features="grid", memory=("vq", {"threshold": 1})).fit(*shots(0))
+    images, labels, masks = shots(0)
+    images = [image // 2 + np.uint8(9) for image in images]
+    assert rec.detect(images[0], masks[0]) == []
+    assert rec.predict(images, masks).tolist() == labels
