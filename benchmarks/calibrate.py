@@ -21,7 +21,7 @@ from .cases import CASES, Case, Truth
 from .measures import overlap
 
 WEIGHTS = {
-    **dict.fromkeys(("plain", "occluded", "relit", "turned", "covers", "scenes", "parts", "edges", "flavours", "tiny"), 1.0),
+    **dict.fromkeys(("plain", "occluded", "relit", "turned", "covers", "scenes", "parts", "desk-parts", "siblings", "edges", "flavours", "tiny"), 1.0),
     **dict.fromkeys(("small", "grey", "mixed", "grey-scenes"), 0.5),
     "cartons": 3.0,
 }
@@ -117,7 +117,7 @@ def halved(case: Case) -> Case:
 
 
 def main() -> None:
-    samples = {name: collect(halved(CASES[name](100 + n))) for n, name in enumerate(WEIGHTS)}
+    samples = {name: collect(halved(CASES[name](100))) for name in WEIGHTS}
     for name, coarse, fine in zip(TERMS, fit(samples, 0)[0], fit(samples, 1)[0], strict=True):
         print(f"{name}: {coarse:.2f}, {fine:.2f}")
 

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from graphrec import geometry
 from graphrec.demo import drawings
 from graphrec.tables import LUMA, Array
+from graphrec.views.background import foreground
 
 from . import datasets
 from .datasets import Shot
@@ -101,9 +102,9 @@ def resized(seed: int) -> Case:
     return replace(case, images=[between(200, i) for i in case.images], queries=[between(400, q) for q in case.queries])
 
 
-def _fill(rng: Rng, case: Case, pool: Sequence[Array], shown: Sequence[tuple[str, Shot]], change: Callable[[Array], Array], sizes: tuple[float, float] = (0.7, 1.4)) -> None:
+def _fill(rng: Rng, case: Case, ground: Array | list[Array], shown: Sequence[tuple[str, Shot]], change: Callable[[Array], Array], sizes: tuple[float, float] = (0.7, 1.4)) -> None:
     """Add a 640 x 480 scene with up to six objects, of which those with learned labels count."""
-    scene, truths = clutter(rng, pool, 480, 640), []
+    scene, truths = clutter(rng, ground, 480, 640) if isinstance(ground, list) else ground, []
     for (label, shot), cell in zip(shown, rng.permutation(6).tolist(), strict=False):
         centre = np.array([110 + 210 * (cell % 3), 125 + 230 * (cell // 3)]) + rng.uniform(-12, 12, 2)
         truths.append(_put(scene, label, shot, _any_way(rng, shot, centre, sizes)))
@@ -127,44 +128,64 @@ def scenes(grey: bool, seed: int) -> Case:
 
 
 def _part(rng: Rng) -> Shot:
-    """A flat plate of one grey: a few joined bars and discs, with holes."""
+    """A plate of one colour, faintly shaded: a few joined bars and discs with holes, or a wheel."""
     plate = Image.new("L", (512, 512))
     pen, joint = ImageDraw.Draw(plate), rng.uniform(200, 312, 2)
-    for _ in range(rng.integers(2, 5)):
-        towards, width = rng.uniform(0, 2 * np.pi), rng.uniform(25, 55)
-        end = (joint + rng.uniform(130, 260) * np.array([np.cos(towards), np.sin(towards)])).clip(80, 432)
-        pen.line([*joint, *end], 255, int(2 * width))
-        pen.circle(end.tolist(), width * rng.uniform(1, 1.4), 255)
-        pen.circle(joint.tolist(), width, 255)
-        pen.circle(joint.tolist(), width * rng.choice([0, 0.5]), 0)
-        joint = end if rng.random() < 0.5 else joint
+    if rng.random() < 0.2:
+        radii = np.tile(np.repeat([240, rng.uniform(170, 215)], 2), rng.integers(4, 16))
+        turns = np.linspace(0, 2 * np.pi, len(radii), endpoint=False)
+        pen.polygon((256 + radii * np.array([np.cos(turns), np.sin(turns)])).T.ravel().tolist(), 255)
+        pen.circle((256, 256), rng.uniform(30, 120), 0)
+    else:
+        for _ in range(rng.integers(2, 5)):
+            towards, width = rng.uniform(0, 2 * np.pi), rng.uniform(30, 65)
+            end = (joint + rng.uniform(170, 300) * np.array([np.cos(towards), np.sin(towards)])).clip(95, 417)
+            pen.line([*joint, *end], 255, int(2 * width))
+            pen.circle(end.tolist(), width * rng.uniform(1, 1.4), 255)
+            pen.circle(joint.tolist(), width, 255)
+            pen.circle(joint.tolist(), width * rng.choice([0, 0.5]), 0)
+            joint = end if rng.random() < 0.5 else joint
     cover = np.asarray(plate.reduce(4))[..., None] / 255
-    colour = rng.choice([40, 90, 190]) + rng.uniform(-8, 8, 3)
+    shade = 1 + rng.uniform(0, 0.1) * np.linspace(-1, 1, 128)[:, None, None]
+    colour = rng.choice([40, 95, 185]) * rng.uniform(1 - rng.choice([0.1, 0.5]), 1.05, 3) * shade
     return Shot(np.rint(cover * colour + (1 - cover) * 255).astype(np.uint8), cover[..., 0] > 0.5)
 
 
-def parts(seed: int) -> Case:
-    """20 drawn machine parts, each from one picture on white, among unknown ones on a mottled tray."""
+def parts(masked: bool, seed: int) -> Case:
+    """20 drawn machine parts among unknown ones: learned on white and sought on trays of any colour,
+    or learned with masks and sought on a drawn desk."""
     rng = np.random.default_rng([seed, 4])
     shots = [(f"part{n}", _part(rng)) for n in range(30)]
-    case = replace(_learning(shots[:20], "found"), masks=None)
-    for _ in range(30):
-        mottle = Image.fromarray(rng.normal(140, 25, (128, 128, 1)).clip(0, 255).astype(np.uint8)[..., 0])
-        tray = np.asarray(mottle.filter(ImageFilter.GaussianBlur(2)))[..., None] * rng.uniform(0.85, 1.15, 3)
-        _fill(rng, case, [tray.clip(0, 255).astype(np.uint8)], [shots[n] for n in rng.integers(30, size=6)], partial(relit, rng))
+    case = _learning(shots[:20], "found")
+    for number in range(40):
+        tray = rng.choice([15, 65, 135, 235]) * rng.uniform(0.8, 1.05, 3) + rng.normal(0, 4, (128, 128, 1))
+        ground = drawings.clutter(480, 640, seed + number) if masked else tray.clip(0, 255).astype(np.uint8)
+        light = partial(relit, rng) if number % 2 else np.asarray
+        _fill(rng, case, ground if masked else [ground], [shots[n] for n in rng.integers(30, size=6)], light)
+    return case if masked else replace(case, masks=None)
+
+
+def _half_known(seed: int, shots: list[tuple[str, Shot]], sizes: tuple[float, float]) -> Case:
+    """Scenes on a drawn desk, with the first half of the objects learned."""
+    rng, case = np.random.default_rng([seed, 7]), _learning(shots[: len(shots) // 2], "found")
+    for number in range(40):
+        shown, light = [shots[n] for n in rng.integers(len(shots), size=6)], partial(relit, rng) if number % 2 else np.asarray
+        _fill(rng, case, drawings.clutter(480, 640, seed + number), shown, light, sizes)
     return case
 
 
 def flavours(seed: int) -> Case:
-    """Drawn packages. A third of those shown are unlearned flavours: a known design in other colours."""
-    rng = np.random.default_rng([seed, 7])
-    drawn = [drawings.product(int(number)) for number in rng.integers(2**31, size=24)]
-    shots = [(f"pack{n}", Shot(rgba[..., :3], rgba[..., 3] > 127)) for n, rgba in enumerate(drawn)]
-    case, pool = _learning(shots, "found"), [drawings.clutter(128, 128, seed + n) for n in range(8)]
-    shots += [("other", shot._replace(image=np.roll(shot.image, 1 + n % 2, axis=2))) for n, (_, shot) in enumerate(shots[:12])]
-    for _ in range(20):
-        _fill(rng, case, pool, [shots[n] for n in rng.integers(36, size=6)], partial(relit, rng), (0.4, 0.9))
-    return case
+    """Drawn packages. The unknown ones share their designs' parts, or are a known one in other colours."""
+    drawn = [drawings.product(1000 * seed + number) for number in range(60)]
+    drawn += [np.dstack([np.roll(rgba[..., :3], 1 + n % 2, axis=2), rgba[..., 3]]) for n, rgba in enumerate(drawn[:20])]
+    return _half_known(seed, [(f"pack{n}", Shot(rgba[..., :3], rgba[..., 3] > 127)) for n, rgba in enumerate(drawn)], (0.4, 0.9))
+
+
+def siblings(seed: int) -> Case:
+    """The cartons' catalogue pictures, of which half are unknown flavours of the same brands."""
+    images, labels = datasets.labelled("cartons", "examples")
+    shots = [(label, Shot(image, np.asarray(foreground(image)))) for image, label in zip(images, labels, strict=True)]
+    return _half_known(seed, [shots[n] for n in np.random.default_rng(seed).permutation(len(shots))], (0.6, 1))
 
 
 def mixed(seed: int) -> Case:
@@ -218,7 +239,9 @@ CASES: dict[str, Callable[[int], Case]] = {
     "resized": resized,
     "scenes": partial(scenes, False),
     "grey-scenes": partial(scenes, True),
-    "parts": parts,
+    "parts": partial(parts, False),
+    "desk-parts": partial(parts, True),
+    "siblings": siblings,
     "flavours": flavours,
     "tiny": tiny,
     "edges": edges,

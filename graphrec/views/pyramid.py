@@ -67,7 +67,7 @@ class Pyramid(Framing):
         angles = sorted({n * TURN % 360 for n in range(-count, count + 1)})
         zooms = _example_zooms(example.cutout, self.reach.scale)
         views = [_example_view(example.cutout, zoom, angle) for zoom in zooms for angle in angles]
-        if example.cutout.plainness > 0.5 and not example.cutout.mask.all():
+        if example.cutout.plainness > 0.25 and not example.cutout.mask.all():
             return [each for view in views for each in _on_backdrops(view)]
         return views + [view.without_colour() for view in views if len(view.planes) == 3]
 

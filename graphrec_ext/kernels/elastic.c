@@ -75,7 +75,7 @@ static float *take(float **from, size_t floats) { return (*from += (floats + 15)
 static float *open_workspace(workspace *w, const gr_graph *graph, const float *tune) {
     const int count = gr_graph_stride(graph->rows, graph->columns), guard = whole_vectors(FAR * (graph->columns + 1)), stride = count + guard;
     const size_t view = (size_t)graph->colours * count * GR_CELL * GR_CELL, scratch = cells_scratch(GR_CELL * graph->columns);
-    const size_t zeroed = guard + (size_t)stride * (GR_LANES_PER_CELL + MOVES + 6), rest = (size_t)count * (3 * GR_LANES_PER_CELL + 10) + 32;
+    const size_t zeroed = guard + (size_t)stride * (GR_LANES_PER_CELL + MOVES + 6), rest = (size_t)count * (3 * GR_LANES_PER_CELL + 12) + 32;
     float *memory = aligned_alloc(64, (zeroed + view + scratch + rest) * sizeof(float)), *next = memory;
     if (!memory) return NULL;
     memset(take(&next, zeroed), 0, zeroed * sizeof(float));
@@ -86,7 +86,7 @@ static float *open_workspace(workspace *w, const gr_graph *graph, const float *t
     w->support = take(&guarded, stride), w->line = take(&guarded, stride), w->visible = take(&guarded, stride);
     w->view = take(&next, view), w->scratch = take(&next, scratch);
     w->cells = take(&next, GR_LANES_PER_CELL * count + 16), w->waves = take(&next, 2 * GR_DIRECTIONS * count + 16), w->moved = take(&next, GR_LANES_PER_CELL * count);
-    w->fit = take(&next, 5 * count), w->best = take(&next, count), w->choice = (int32_t *)take(&next, count);
+    w->fit = take(&next, 7 * count), w->best = take(&next, count), w->choice = (int32_t *)take(&next, count);
     const int plane = graph->rows * graph->columns; /* cells are read in whole vectors */
     memset(w->cells + GR_LANES_PER_CELL * plane, 0, 16 * sizeof(float)), memset(w->waves + 2 * GR_DIRECTIONS * plane, 0, 16 * sizeof(float));
     return memory;
@@ -104,7 +104,7 @@ int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *gr
     for (int i = 0; i < plane; i++) {
         const float near = w.support[i];
         planes[INSIDE * w.count + i] = cover[i] * cover[i] * (0.3f + 0.7f * near * near);
-        planes[SIGNED * w.count + i] = 1 - fmaxf(graph->plainness, tune[23]) * fminf(1, 8 * (1 - near));
+        planes[SIGNED * w.count + i] = 1 - graph->plainness * (1 - powf(0.5f * (cover[i] + near), 8));
         planes[RIM * w.count + i] = fminf(1, fmaxf(0, 1.3f - 5 * fabsf(0.5f * (cover[i] + near) - 0.5f) * tune[20]));
         planes[OUTSIDE * w.count + i] = cover[i] < 0.02f && near > 0.02f;
         planes[NODE_X * w.count + i] = GR_CELL * (i % graph->columns - (graph->columns - 1) / 2.0f) / radius_of(graph);
@@ -140,7 +140,7 @@ static void find_shift(workspace *w, const float *seen, int stride) {
             vf d[3];
             for (int c = 0; c < 3; c++) d[c] = vf_load(seen + (GR_LIGHT + c) * stride + i) - own(w, GR_LIGHT + c, i);
             const vf off = 0.2f * square(d[0] - w->shift[0]) + square(d[1] - w->shift[1]) + square(d[2] - w->shift[2]);
-            const vf weight = vf_load(w->inside + i) / square(1.0f + off * (round ? 20.0f : 4.0f));
+            const vf weight = vf_load(w->inside + i) * own(w, SIGNED, i) / square(1.0f + off * (round ? 20.0f : 4.0f));
             for (int c = 0; c < 3; c++) sums[c] += weight * d[c];
             sums[3] += weight;
         }

@@ -19,7 +19,7 @@ GR_INLINE float cosine(products sums, float floor) {
 }
 
 GR_INLINE vf trusted(const workspace *w, int i) {
-    return vf_load(w->inside + i) * (0.05f + square(vf_max(vf_load(w->best + i), (vf){0})));
+    return vf_load(w->inside + i) * own(w, SIGNED, i) * (0.05f + square(vf_max(vf_load(w->best + i), (vf){0})));
 }
 
 GR_INLINE float log_within(float value, float low, float high) { return logf(fminf(fmaxf(value, low), high) / high); }
@@ -49,6 +49,28 @@ static void follow_moves(workspace *w, float *nodes) {
     }
 }
 
+/* For each node, how well the graph matches on both sides of it, along its row or its column. What
+ * hides an object comes in from one side; a patch that differs amid a good match is another print. */
+static void find_enclosure(const workspace *w, float *enclosed) {
+    const int rows = w->graph->rows, columns = w->graph->columns;
+    float *good = w->fit + 5 * w->count, *before = good + w->count;
+    EACH_NODE(i, w->count) vf_store(good + i, vf_load(w->best + i) * vf_min(2.0f * vf_load(w->inside + i), vf_splat(1))), vf_store(enclosed + i, (vf){0});
+    for (int down = 0; down < 2; down++) {
+        const int lines = down ? columns : rows, length = down ? rows : columns, step = down ? columns : 1;
+        for (int line = 0; line < lines; line++) {
+            int at = down ? line : line * columns;
+            float most = 0;
+            for (int n = 0; n < length; n++, at += step) before[at] = most = good[at] > most ? good[at] : most;
+            most = 0;
+            for (int n = 0; n < length; n++) {
+                at -= step, most = good[at] > most ? good[at] : most;
+                const float both = before[at] < most ? before[at] : most;
+                enclosed[at] = both > enclosed[at] ? both : enclosed[at];
+            }
+        }
+    }
+}
+
 static void weigh_geometry(const workspace *w, const gr_match *match, float visible, float whole, float *e) {
     const double *m = match->matrix, x = middle_x(w->graph), y = middle_y(w->graph), depth = m[6] * x + m[7] * y + m[8];
     const double u = (m[0] * x + m[1] * y + m[2]) / depth, v = (m[3] * x + m[4] * y + m[5]) / depth;
@@ -63,6 +85,7 @@ static void weigh_evidence(workspace *w, gr_match *match) {
     const int n = w->count;
     follow_moves(w, match->nodes);
     find_shift(w, w->moved, n);
+    find_enclosure(w, w->similar);
     vf sums[2][GR_SLOPE] = {{{0}}}, visible = {0}, whole = {0}, trust = {0};
     EACH_NODE(i, n) {
         const vf weight = trusted(w, i);
@@ -73,7 +96,8 @@ static void weigh_evidence(workspace *w, gr_match *match) {
     float my_mean[GR_SLOPE], seen_mean[GR_SLOPE];
     for (int lane = 0; lane < GR_SLOPE; lane++) my_mean[lane] = vf_sum(sums[0][lane]) / trusts, seen_mean[lane] = vf_sum(sums[1][lane]) / trusts;
 
-    products pattern = {0}, rigid = {0}, colour_edges = {0}, energy = {0}, shading = {0};
+    products pattern = {0}, rigid = {0}, colour_edges = {0}, energy = {0};
+    vf flaws = {0}, colour_flaws = {0}, x1 = {0}, x2 = {0}, core = {0}, steps[4] = {{0}};
     vf lightness = {0}, colour = {0}, conflict = {0}, leak = {0}, surround = {0}, gaps = {0}, outline = {0};
     EACH_NODE(i, n) {
         const vf inside = vf_load(w->inside + i), rim = vf_load(w->rim + i), weight = trusted(w, i);
@@ -85,13 +109,23 @@ static void weigh_evidence(workspace *w, gr_match *match) {
         add_products(&rigid, vf_max(rim, inside), mine, still, GR_HARMONIC2, GR_RED_SLOPE);
         add_products(&colour_edges, inside * own(w, SIGNED, i), mine, moved, GR_RED_SLOPE, GR_LANES_PER_CELL);
         add_products(&energy, weight, my_spread, seen_spread, GR_ENERGY, GR_ENERGY + 1);
-        add_products(&shading, weight, my_spread, seen_spread, GR_LIGHT, GR_LIGHT + 1);
 
         const vf red = moved[GR_RED] - shift[1], blue = moved[GR_BLUE] - shift[2], off = square(red - mine[GR_RED]) + square(blue - mine[GR_BLUE]);
         const vf saturation = square(red) + square(blue) + square(mine[GR_RED]) + square(mine[GR_BLUE]);
         lightness += weight / (1.0f + 20.0f * square(moved[GR_LIGHT] - mine[GR_LIGHT] - shift[0]));
-        colour += inside / (1.0f + 200.0f * off);
+        const vf polar = inside * own(w, SIGNED, i);
+        colour += polar / (1.0f + 200.0f * off), core += polar;
         conflict += weight * off / (off + 0.06f + 0.45f * saturation);
+
+        products here = {0};
+        add_products(&here, vf_splat(1), mine, moved, GR_SLOPE, GR_RED_SLOPE);
+        const vf unlike = vf_max(0.25f * (here.mine + here.seen - 2.0f * here.both) - 0.15f, (vf){0}), clash = square(off / (off + 0.04f + 0.3f * saturation));
+        const vf amid = polar * vf_max(vf_load(w->similar + i) - w->tune[23], (vf){0}), amid2 = polar * vf_max(vf_load(w->similar + i) - 0.75f, (vf){0});
+        flaws += amid * unlike, colour_flaws += amid * clash, x1 += amid2 * unlike, x2 += amid2 * clash;
+        for (int k = 0; k < 4; k++) {
+            const vf *slope = k == 3 ? mine + GR_SLOPE : still + (k ? GR_RED_SLOPE + 2 * (k - 1) : GR_SLOPE);
+            steps[k] += rim * (mine[GR_SLOPE] * slope[0] + mine[GR_SLOPE + 1] * slope[1]);
+        }
 
         const vf outside = own(w, OUTSIDE, i) * vf_load(w->visible + i);
         const vf contrast = 0.3f * square(still[GR_LIGHT] - seen_mean[GR_LIGHT]) + square(still[GR_RED] - seen_mean[GR_RED]) + square(still[GR_BLUE] - seen_mean[GR_BLUE]);
@@ -106,12 +140,17 @@ static void weigh_evidence(workspace *w, gr_match *match) {
     e[GR_CONSTANT] = 1, e[GR_IN_COLOUR] = w->graph->colours == 3, e[GR_OWN_CONTRAST] = logf((w->graph->energy + 0.01f) / 0.1f);
     e[GR_PATTERN] = cosine(pattern, 0.05f * trusts), e[GR_RIGID_PATTERN] = cosine(rigid, 0.05f * count);
     e[GR_COLOUR_EDGES] = cosine(colour_edges, 0.05f * count), e[GR_BUSY_PLACES] = cosine(energy, 0.002f * trusts);
-    e[GR_LIGHTNESS] = vf_sum(lightness) / trusts, e[GR_COLOUR] = vf_sum(colour) / count;
+    e[GR_LIGHTNESS] = vf_sum(lightness) / trusts, e[GR_COLOUR] = vf_sum(colour) / (vf_sum(core) + 1e-6f);
     e[GR_EXACT] = e[GR_COLOUR] * powf(fmaxf(e[GR_RIGID_PATTERN], 0), 2);
     e[GR_COLOUR_CONFLICT] = vf_sum(conflict) / trusts, e[GR_TINT] = 0.7f * fabsf(shift[1] + shift[2]);
     e[GR_CONTRAST_CHANGE] = fabsf(logf((w->energy + 0.01f) / (w->graph->energy + 0.01f)));
     e[GR_LEAK] = vf_sum(leak) / (vf_sum(surround) + 1);
     e[GR_PLAIN_GAPS] = plain * vf_sum(gaps) / (vf_sum(outline) + 0.1f), e[GR_PLAIN_LIGHTNESS] = plain * e[GR_LIGHTNESS];
-    e[GR_PLAIN_SHADING] = plain * cosine(shading, 0.01f * trusts), e[GR_PLAIN_RIGID] = plain * e[GR_RIGID_PATTERN], e[GR_PLAIN] = plain;
+    e[GR_PLAIN_RIGID] = plain * e[GR_RIGID_PATTERN], e[GR_PLAIN] = plain, e[GR_PLAIN_LEAK] = plain * e[GR_LEAK];
+    e[GR_PLAIN_POLARITY] = plain * fminf(1, hypotf(vf_sum(steps[0]), hypotf(vf_sum(steps[1]), vf_sum(steps[2]))) / (vf_sum(steps[3]) + 0.1f));
+    e[GR_WARMTH] = 0.7f * fabsf(shift[1] - shift[2]), e[GR_EXPOSURE] = fabsf(shift[0]);
+    e[GR_FLAWS] = sqrtf(vf_sum(flaws) / count), e[GR_COLOUR_FLAWS] = sqrtf(vf_sum(colour_flaws) / count), e[GR_X1] = sqrtf(vf_sum(x1) / count), e[GR_X2] = sqrtf(vf_sum(x2) / count);
+    const int printed[] = {GR_OWN_CONTRAST, GR_PATTERN, GR_COLOUR_EDGES, GR_BUSY_PLACES, GR_CONTRAST_CHANGE, GR_IN_COLOUR};
+    for (int k = 0; k < 6; k++) e[printed[k]] *= 1 - plain;
     weigh_geometry(w, match, count, vf_sum(whole), e);
 }
