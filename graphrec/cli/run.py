@@ -1,6 +1,7 @@
 """One run of `detect` or `predict`: jobs in, records out."""
 
 import itertools
+import logging
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -122,6 +123,7 @@ def _connected(address: str) -> Iterator[Any]:
         from distributed.comm import CommClosedError
     except ImportError:
         raise GraphrecError('--scheduler needs Dask: pip install "graphrec[dask]"') from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a traceback for a lost scheduler
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
