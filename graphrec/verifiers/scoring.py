@@ -51,7 +51,7 @@ SOFTNESS = 4
 
 _COARSE, _FINE, _ = np.array(list(TERMS.values()), float).T
 import os
-if os.path.exists("/tmp/scratch/lead/w.npy"): _COARSE, _FINE = np.load("/tmp/scratch/lead/w.npy")
+if os.environ.get("W"): _COARSE, _FINE = np.load(os.environ["W"])
 
 
 def coarse(evidence: Array) -> Array:
