@@ -123,7 +123,8 @@ def _connected(address: str) -> Iterator[Any]:
         from distributed.comm import CommClosedError
     except ImportError:
         raise GraphrecError('--scheduler needs Dask: pip install "graphrec[dask]"') from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a traceback for a lost scheduler
+    # It would log a traceback for a lost scheduler.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
