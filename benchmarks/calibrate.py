@@ -21,8 +21,8 @@ from .cases import CASES, Case, Truth
 from .measures import overlap
 
 WEIGHTS = {
-    **dict.fromkeys(("plain", "occluded", "relit", "turned", "covers", "scenes", "parts", "desk-parts", "siblings", "edges", "flavours", "tiny"), 1.0),
-    **dict.fromkeys(("small", "grey", "mixed", "grey-scenes"), 0.5),
+    **dict.fromkeys(("plain", "occluded", "relit", "turned", "covers", "scenes", "parts", "desk-parts", "siblings", "strangers", "edges", "flavours", "tiny"), 1.0),
+    **dict.fromkeys(("small", "grey", "mixed", "grey-scenes", "tray-scenes"), 0.5),
     "cartons": 3.0,
 }
 """How much each case counts."""
@@ -77,7 +77,7 @@ def loss(odds: Array, sample: Sample) -> tuple[float, Array]:
     the best wrong one; and everywhere, right ones should have positive odds and wrong ones negative."""
     if not sample.closed:
         signs = np.where(sample.right, -1, 1)
-        weights = (sample.wrong + 0.5 * sample.right) / sample.right.sum()
+        weights = (sample.wrong + 0.35 * sample.right) / sample.right.sum()
         return float((weights * np.logaddexp(0, signs * odds)).sum()), weights * signs * expit(signs * odds)
     right, wrong = (np.where(side, odds, -99) for side in (sample.right, sample.wrong))
     best, rival, counted = logsumexp(right, axis=1), logsumexp(wrong, axis=1), sample.right.any(axis=1) / len(odds)

@@ -47,6 +47,11 @@ def _learning(shots: Sequence[tuple[str, Shot]], measure: str = "named") -> Case
     return Case([s.image for _, s in shots], [label for label, _ in shots], [s.mask for _, s in shots], measure=measure)
 
 
+def _tray(rng: Rng) -> Array:
+    tray = rng.choice([15, 65, 135, 235]) * rng.uniform(0.8, 1.05, 3) + rng.normal(0, 4, (128, 128, 1))
+    return np.asarray(tray.clip(0, 255), np.uint8)
+
+
 def _put(canvas: Array, label: str, shot: Shot, matrix: Array) -> Truth:
     rows, columns = np.nonzero(paste(canvas, shot, matrix))
     box = (columns.min(), rows.min(), columns.max(), rows.max())
@@ -112,7 +117,7 @@ def _fill(rng: Rng, case: Case, ground: Array | list[Array], shown: Sequence[tup
     case.truths.append([truth for truth in truths if truth.label in case.labels])
 
 
-def scenes(grey: bool, seed: int) -> Case:
+def scenes(kind: str, seed: int) -> Case:
     """80 objects learned from eight views each. A scene has up to four of them among unknown ones."""
     rng = np.random.default_rng([seed, 3])
     numbers, first = (rng.permutation(100) + 1).tolist(), 5 * int(rng.integers(9))
@@ -123,7 +128,7 @@ def scenes(grey: bool, seed: int) -> Case:
         chosen[1] = chosen[0]
         views = (first + 5 * rng.integers(1, 9, 6) + 45 * rng.integers(8, size=6)) % 360
         shown = [(f"obj{n}", datasets.coil(int(n), int(view))) for n, view in zip(chosen, views, strict=True)]
-        _fill(rng, case, pool, shown, _grey if grey else np.asarray)
+        _fill(rng, case, [_tray(rng)] if kind == "tray" else pool, shown, _grey if kind == "grey" else np.asarray)
     return case
 
 
@@ -147,6 +152,9 @@ def _part(rng: Rng) -> Shot:
             joint = end if rng.random() < 0.5 else joint
     cover = np.asarray(plate.reduce(4))[..., None] / 255
     shade = 1 + rng.uniform(0, 0.1) * np.linspace(-1, 1, 128)[:, None, None]
+    if rng.random() < 0.4:  # a turned or pressed step
+        distance = np.hypot(*(np.mgrid[:128, :128] - rng.uniform(55, 73, (2, 1, 1))))[..., None]
+        shade = shade * (1 - rng.uniform(0.1, 0.3) * (np.abs(distance - rng.uniform(20, 40)) < rng.uniform(2, 10)))
     colour = rng.choice([40, 95, 185]) * rng.uniform(1 - rng.choice([0.1, 0.5]), 1.05, 3) * shade
     return Shot(np.rint(cover * colour + (1 - cover) * 255).astype(np.uint8), cover[..., 0] > 0.5)
 
@@ -158,10 +166,9 @@ def parts(masked: bool, seed: int) -> Case:
     shots = [(f"part{n}", _part(rng)) for n in range(30)]
     case = _learning(shots[:20], "found")
     for number in range(40):
-        tray = rng.choice([15, 65, 135, 235]) * rng.uniform(0.8, 1.05, 3) + rng.normal(0, 4, (128, 128, 1))
-        ground = drawings.clutter(480, 640, seed + number) if masked else tray.clip(0, 255).astype(np.uint8)
+        ground = drawings.clutter(480, 640, seed + number) if masked else [_tray(rng)]
         light = partial(relit, rng) if number % 2 else np.asarray
-        _fill(rng, case, ground if masked else [ground], [shots[n] for n in rng.integers(30, size=6)], light)
+        _fill(rng, case, ground, [shots[n] for n in rng.integers(30, size=6)], light, (0.5, 1.4))
     return case if masked else replace(case, masks=None)
 
 
@@ -216,6 +223,20 @@ def tiny(seed: int) -> Case:
     return case
 
 
+def strangers(seed: int) -> Case:
+    """Real photos full of unknown things, with one known object or part pasted into each."""
+    rng = np.random.default_rng([seed, 9])
+    shots = [(f"obj{n}", datasets.coil(n, 5 * int(rng.integers(72)))) for n in range(1, 101, 2)]
+    shots += [(f"part{n}", _part(rng)) for n in range(10)]
+    case = _learning(shots, "found")
+    for photo in datasets.labelled("cartons", "photos")[0][::8] + datasets.labelled("covers", "photos")[0][::2]:
+        image, (label, shot) = photo.copy(), shots[rng.integers(len(shots))]
+        centre = rng.uniform(0.3, 0.7, 2) * image.shape[1::-1]
+        case.truths.append([_put(image, label, shot, _any_way(rng, shot, centre, (0.6, 1.6)))])
+        case.queries.append(image)
+    return case
+
+
 def edges(seed: int) -> Case:
     """As `placement`, but tilted, blurred and with up to 40% of the object outside the frame."""
     rng, case = np.random.default_rng([seed, 6]), placement(seed)
@@ -237,13 +258,15 @@ CASES: dict[str, Callable[[int], Case]] = {
     "cartons": partial(photos, "cartons"),
     "covers": partial(photos, "covers"),
     "resized": resized,
-    "scenes": partial(scenes, False),
-    "grey-scenes": partial(scenes, True),
+    "scenes": partial(scenes, "clutter"),
+    "grey-scenes": partial(scenes, "grey"),
+    "tray-scenes": partial(scenes, "tray"),
     "parts": partial(parts, False),
     "desk-parts": partial(parts, True),
     "siblings": siblings,
     "flavours": flavours,
     "tiny": tiny,
+    "strangers": strangers,
     "edges": edges,
     "placement": placement,
 }

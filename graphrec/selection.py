@@ -12,21 +12,22 @@ from .tables import Array
 
 SAME_PLACE = 0.5
 """A candidate is taken for a better one's object when that covers this share of it."""
-HIDDEN = 0.25
-"""...unless the better one is much larger and matches this badly there: then it lies underneath."""
+HIDDEN = 0.45
+"""...unless the better one is much larger and matches only this share as well there: then it lies underneath."""
 ALTERNATIVES = 5
 
 
 def every_copy(model: Model, query: Query, candidates: Sequence[Candidate], limit: int | None) -> Detections:
     """Open set: each object above the threshold once, best first."""
     places = _Places(model, candidates)
-    free, found = np.ones(len(candidates), bool), Detections()
+    free, kept, found = np.ones(len(candidates), bool), list[int](), Detections()
     for index, candidate in enumerate(candidates):
         if candidate.score < query.search.threshold or len(found) == limit:
             break
-        if free[index] and not candidate.rejected and candidate.score > 0:
+        if free[index] and not candidate.rejected and candidate.score > 0 and not places.explained(index, kept):
             rivals = places.taken_by(index)
             free &= ~rivals
+            kept.append(index)
             if query.allowed is None or query.allowed[candidate.example]:
                 found.append(places.detection(query, index, rivals))
     return found
@@ -71,6 +72,7 @@ class _Places:
             matrices = np.stack([candidate.matrix for candidate in candidates])
             self.points = geometry.apply(matrices, np.stack([each.cutout.samples for each in self.examples]))
             self.low, self.high = self.points.min(axis=1), self.points.max(axis=1)
+            self.spans = (self.high - self.low).prod(axis=1)
 
     def covered(self, index: int, points: Array) -> Array:
         """Which points of the image lie on a candidate's mask."""
@@ -81,17 +83,37 @@ class _Places:
         inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
         return inside & cutout.mask.ravel()[np.where(inside, y * width + x, 0).astype(np.intp)]
 
+    def near(self, index: int) -> Array:
+        """Which candidates' bounding boxes meet this one's."""
+        return np.asarray(((self.low <= self.high[index]) & (self.high >= self.low[index])).all(axis=1))
+
+    def lies_under(self, index: int, other: int) -> bool:
+        """Whether a much smaller candidate is where this one's graph does not match."""
+        graph = self.candidates[index].graph
+        if graph is None or self.spans[other] > 0.4 * self.spans[index]:
+            return False
+        hidden = graph.similarities[self.covered(other, graph.xy)]
+        return bool(len(hidden) and hidden.mean() < HIDDEN * graph.similarities.mean())
+
     def taken_by(self, index: int) -> Array:
         """Which candidates show the same object as this one."""
-        near = np.flatnonzero(((self.low <= self.high[index]) & (self.high >= self.low[index])).all(axis=1))
-        taken = np.zeros(len(self.candidates), bool)
+        near, taken = np.flatnonzero(self.near(index)), np.zeros(len(self.candidates), bool)
         taken[near] = self.covered(index, self.points[near]).mean(axis=1) >= SAME_PLACE
-        graph, spans = self.candidates[index].graph, (self.high - self.low).prod(axis=1)
-        if graph is not None:
-            for other in np.flatnonzero(taken & (spans < 0.4 * spans[index])).tolist():
-                below = self.covered(other, graph.xy)
-                taken[other] = not below.any() or graph.similarities[below].mean() > HIDDEN
+        for other in np.flatnonzero(taken).tolist():
+            taken[other] = self.candidates[other].graph is None or not self.lies_under(index, other)
         return taken
+
+    def explained(self, index: int, found: list[int]) -> bool:
+        """Whether most of what a candidate's graph matches belongs to objects already found."""
+        graph = self.candidates[index].graph
+        if graph is None:
+            return False
+        claimed = np.zeros(len(graph.xy), bool)
+        for other in np.compress(self.near(index)[found], found).tolist():
+            if not self.lies_under(other, index):
+                claimed |= self.covered(other, graph.xy)
+        weights = np.square(graph.similarities)
+        return bool(weights[claimed].sum() > SAME_PLACE * weights.sum())
 
     def detection(self, query: Query, index: int, rivals: Array) -> Detection:
         """The answer for one candidate."""

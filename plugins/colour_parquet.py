@@ -18,7 +18,7 @@ class ColourParquet(Calculator):
 
     turns = True
     colour = True
-    radius: float = t("radius", 6.5)
+    radius: float = t("radius", 7.5)
     example_step: float = t("estep", 7.0)
     query_step: float = t("qstep", 8.0)
     rival: float = t("rival", 0.3)
@@ -34,7 +34,7 @@ class ColourParquet(Calculator):
         if view.mask is not None:
             points = points[view.mask[np.rint(rows).astype(int)][:, np.rint(columns).astype(int)]]
         xy, angles, descriptors = turned_parquets(
-            cells(view.planes, t("blurs", 0)), points.reshape(-1, 2), self.radius, t("floor", 0.02), self.rival if view.is_example else 1, TUNE
+            cells(view.planes, t("blurs", 0)), points.reshape(-1, 2), self.radius, t("floor", 0.015), self.rival if view.is_example else 1, TUNE
         )
         return Features.of_nodes(xy, descriptors, angles)
 

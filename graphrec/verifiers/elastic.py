@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ..model import Model
 
 from graphrec_ext import elastic
-elastic.tune(ts("e", [0.12, 0.003, 1.0, 0.03, 0.7, 1.3, 0.3, 2, 0.35, 0.35, 0.5, 0.25, 25, 0.25, 0.5, 0.015, 3, 2.5, 0.03, 0.002, 1.0, 0.7, 1.2, 0.5], 24))
+elastic.tune(ts("e", [0.12, 0.003, 1.0, 0.03, 0.7, 1.3, 0.3, 2, 0.35, 0.35, 0.5, 0.25, 25, 0.25, 0.5, 0.015, 3, 2.5, 0.03, 0.002, 3.0, 0.7, 1.2, 0.5], 24))
 
 FREEDOM = {"rigid": 3, "similarity": 4, "affine": 6, "perspective": 8}
 WAVE = t("wave", 8)

@@ -13,37 +13,33 @@ from ..tables import Array
 
 # name: (weight at the coarse size, weight at the fine size, sign)
 TERMS = {
-    "constant": (-5.3, -6.1, 0),
-    "in colour": (-2.1, -2.4, 0),  # both sides have colour
-    "own contrast": (0.9, 0.9, 1),  # a faint example matches noise more easily
-    "visible": (7.1, 7.3, 1),  # the log of the share inside the frame
-    "tiny": (3.5, 4.3, 1),  # the log of the size in the image, over three ranges:
-    "small": (3.4, 3.3, 1),  # a smaller match holds less evidence,
-    "middling": (2.8, 3.9, 1),  # and has more places in which to arise by chance
-    "pattern": (5.6, 10.7, 1),  # the cosine of texture and gradients, after the nodes moved
-    "rigid pattern": (0.5, 0.0, 1),  # that of texture and outline, before
-    "colour edges": (6.5, 7.2, 1),
-    "busy places": (0.9, 0.5, 1),  # the correlation of the jets' energies
-    "lightness": (7.2, 6.1, 1),  # the share of nodes that agree in it, exposure aside
-    "colour": (2.7, 3.3, 1),  # the same, white balance aside
-    "exact": (2.5, 0.8, 1),  # colour times the square of the rigid pattern
-    "colour conflict": (-6.7, -7.9, -1),  # other colours where the pattern matches: a sibling
-    "flaws": (-3.0, -6.1, -1),
-    "colour flaws": (-9.6, -8.7, -1),
-    "x1": (0.0, 0.0, -1),
-    "x2": (-43.0, -33.7, -1),
-    "tint": (-14.6, -13.1, -1),  # a green or purple cast, which lamps seldom give
-    "warmth": (-1.4, -1.2, -1),
-    "exposure": (-0.5, -0.8, -1),
-    "contrast change": (-0.8, 0.0, -1),
-    "leak": (-5.4, -5.9, -1),  # the object's colour goes on outside its outline
-    "plain": (3.3, 3.1, 0),  # this and the rest count as far as the example is plain
-    "plain rigid pattern": (0.0, 1.2, 1),
-    "plain lightness": (1.7, 2.0, 1),
-    "plain polarity": (1.8, 4.6, 1),  # the step across the outline is of one kind all round
-    "plain gaps": (-9.9, -4.8, -1),  # the share of the outline with no edge under it
-    "plain leak": (0.0, 0.0, -1),
-    "plain distortion": (-20.2, -14.7, -1),
+    "constant": (-5.2, -2.5, 0),
+    "in colour": (-2.4, -2.8, 0),  # both sides have colour
+    "own contrast": (1.5, 1.0, 1),  # a faint example matches noise more easily
+    "visible": (8.3, 9.5, 1),  # the log of the share inside the frame
+    "tiny": (3.4, 4.9, 1),  # the log of the size in the image, over three ranges:
+    "small": (2.9, 3.4, 1),  # a smaller match holds less evidence,
+    "middling": (3.5, 4.3, 1),  # and has more places in which to arise by chance
+    "pattern": (0.9, 1.6, 1),  # the cosine of texture and gradients, after the nodes moved
+    "rigid pattern": (2.9, 1.9, 1),  # that of texture and outline, before
+    "colour edges": (6.8, 7.4, 1),
+    "busy places": (1.1, 1.5, 1),  # the correlation of the jets' energies
+    "lightness": (8.2, 7.5, 1),  # the share of nodes that agree in it, exposure aside
+    "colour": (3.5, 2.9, 1),  # the same, white balance aside
+    "exact": (1.6, 8.5, 1),  # colour times the square of the rigid pattern
+    "colour conflict": (-6.5, -11.9, -1),  # other colours where the pattern matches: a sibling
+    "flaws": (-2.7, -8.1, -1),
+    "colour flaws": (-52.3, -23.3, -1),
+    "tint": (-12.9, -11.7, -1),  # a green or purple cast, which lamps seldom give
+    "warmth": (-1.6, -0.2, -1),
+    "exposure": (-1.2, -1.1, -1),
+    "leak": (-4.9, -5.1, -1),  # the object's colour goes on outside its outline
+    "plain": (-6.3, -7.0, 0),  # this and the rest count as far as the example is plain
+    "plain rigid pattern": (0.0, 0.0, 1),
+    "plain lightness": (7.0, 7.8, 1),
+    "plain polarity": (0.0, 0.0, 1),  # the step across the outline is of one kind all round
+    "plain gaps": (-13.1, -10.5, -1),  # the share of the outline with no edge under it
+    "plain distortion": (-28.1, -26.2, -1),
 }
 PATTERN = list(TERMS).index("rigid pattern")
 SOFTNESS = 4

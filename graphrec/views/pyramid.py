@@ -22,6 +22,7 @@ from ..inputs.images import Picture
 from ..stages import Framing, Query, Search
 from ..tables import Array, View
 from ..work import Lazy, Work
+from ..tuning import t
 from .keeping import cut_out
 
 if TYPE_CHECKING:
@@ -164,11 +165,12 @@ def _on_backdrops(view: View) -> list[View]:
     away = ((view.planes - own) * (ground - own)).sum(axis=0) / (np.square(ground - own).sum() + 1e-3)
     away = np.where(core, 0, away.clip(0, 1))
     views, luma = [], float(own[0, 0, 0])
-    mask = ndimage.binary_dilation(view.mask)
+    mask = ndimage.binary_dilation(view.mask, iterations=t("dil", 2))
     for shade in [shade for shade in (luma / 2.2, luma + 0.3) if abs(shade - luma) > 0.1 and shade < 1.15]:
         for hue in HUES if len(view.planes) == 3 else HUES[:1]:
             backdrop = np.float32(shade) * np.array(hue[: len(view.planes)], np.float32)[:, None, None]
-            views.append(View((view.planes + away * (backdrop - ground)).astype("f4"), mask, view.matrix, True, False))
+            x, y = (len(views) * 3 % 7, len(views) * 2 % 7) if t("jit", 1) else (0, 0)
+            views.append(View(np.pad((view.planes + away * (backdrop - ground)).astype("f4"), ((0, 0), (2 * y, 0), (2 * x, 0)), "edge"), np.pad(mask, ((2 * y, 0), (2 * x, 0))), view.matrix @ geometry.shift(-2 * x, -2 * y), True, False))
             if len(view.planes) == 3 and hue is HUES[0]:
                 views.append(views[-1].without_colour())
     return views

@@ -104,8 +104,8 @@ int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *gr
     for (int i = 0; i < plane; i++) {
         const float near = w.support[i];
         planes[INSIDE * w.count + i] = cover[i] * cover[i] * (0.3f + 0.7f * near * near);
-        planes[SIGNED * w.count + i] = 1 - graph->plainness * (1 - powf(0.5f * (cover[i] + near), 8));
-        planes[RIM * w.count + i] = fminf(1, fmaxf(0, 1.3f - 5 * fabsf(0.5f * (cover[i] + near) - 0.5f) * tune[20]));
+        planes[SIGNED * w.count + i] = powf(0.5f * (cover[i] + near), tune[20] + (8 - tune[20]) * graph->plainness);
+        planes[RIM * w.count + i] = fminf(1, fmaxf(0, 1.3f - 5 * fabsf(0.5f * (cover[i] + near) - 0.5f)));
         planes[OUTSIDE * w.count + i] = cover[i] < 0.02f && near > 0.02f;
         planes[NODE_X * w.count + i] = GR_CELL * (i % graph->columns - (graph->columns - 1) / 2.0f) / radius_of(graph);
         planes[NODE_Y * w.count + i] = GR_CELL * (i / graph->columns - (graph->rows - 1) / 2.0f) / radius_of(graph);
