@@ -7,7 +7,7 @@ from graphrec import show
 from graphrec.demo import drawings
 
 bracket = drawings.objects()["bracket"]
-tray = np.full((480, 640, 3), (70, 110, 90), np.uint8)
+tray = np.full((480, 640, 3), (205, 215, 200), np.uint8)
 random = np.random.default_rng(0)
 for x in (90, 245, 400, 555):
     for y in (85, 240, 395):
