@@ -1,8 +1,8 @@
 """The category preset on ETH-80.
 
 `accuracy` names the kind of every view of unseen objects: one of each kind at a time, or with --full each
-by itself. `ablation` repeats that on 1,024 landmarks, with one ingredient changed. `scale` times a
-large model, of turned copies of the views.
+by itself. `ablation` repeats that on 1,024 landmarks and every other view (all with --full), with one
+ingredient changed. `scale` times a large model, of turned copies of the views.
 """
 
 import argparse
@@ -50,6 +50,7 @@ def accuracy(views: Views, options: argparse.Namespace) -> None:
 
 
 def ablation(views: Views, options: argparse.Namespace) -> None:
+    views = views if options.full else views.by_viewpoint()[1]
     print("| Change | Asked with masks | Without |\n|---|--:|--:|")
     for name, keywords in ABLATIONS.items():
         rows = right(
