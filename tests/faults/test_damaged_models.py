@@ -12,11 +12,13 @@ from xxhash import xxh3_128_digest
 import graphrec
 from graphrec import storage
 from graphrec.errors import GraphrecError
+from graphrec_ext import simd
 
 
-def use(path):
+def use(path, seed):
     """Open a model, ask it and change it. Each step may refuse; the first must do so by name."""
     warnings.simplefilter("ignore")
+    simd.use(simd.available()[seed // 6 % len(simd.available())])
     try:
         recognizer = graphrec.load(path, workers=1)
     except GraphrecError as error:
@@ -38,7 +40,7 @@ def test_states_with_a_valid_checksum(recognizer, rounds, tmp_path):
 
     def trial(seed):
         storage.write(path, mutant(seed)[0])
-        use(path)
+        use(path, seed)
 
     assert_no_faults(outcomes(trial, range(rounds(60, 2500))), lambda seed: mutant(seed)[1])
 
@@ -54,7 +56,7 @@ def test_every_parameter_with_every_odd_value(recognizer, rounds, tmp_path):
         parent[key], before = value, parent[key]
         storage.write(path, state)
         parent[key] = before
-        use(path)
+        use(path, case)
 
     results = outcomes(trial, range(0, len(cases), rounds(11, 1)))
     assert_no_faults(results, lambda case: f"{cases[case][0]} = {cases[case][-1]!a}")
@@ -74,6 +76,6 @@ def test_bytes_with_and_without_a_valid_checksum(recognizer, rounds, tmp_path):
                 content[:start] + (mutated_bytes(rng, content[start:]) + content)[: len(content) - start]
             )
         path.write_bytes(changed + (xxh3_128_digest(changed) if seed % 3 else checksum))
-        use(path)
+        use(path, seed)
 
     assert_no_faults(outcomes(trial, range(rounds(30, 500))))
