@@ -88,7 +88,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     learned, asked = Views.load().by_viewpoint()
-    print(f"SIMD level: {simd.level()}; BLAS kernels: {threadpool_info()[0].get('architecture')}\n")
+    blas = next((each.get("architecture") for each in threadpool_info() if "numpy" in each["filepath"]), None)
+    print(f"SIMD level: {simd.level()}; NumPy's BLAS kernels: {blas or 'unknown'}\n")
     with threadpool_limits(1):
         if "recall" in options.targets:
             recall(learned, asked, options.rounds)
