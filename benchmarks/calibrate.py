@@ -11,11 +11,11 @@ from scipy.special import expit, logsumexp, softmax
 
 import graphrec
 from graphrec import geometry
-from graphrec.model import Model
-from graphrec.stages import Query
+from graphrec.examples import Example
 from graphrec.tables import Array
-from graphrec.verifiers.elastic import Elastic, Trial
 from graphrec.verifiers.scoring import TERMS
+from graphrec.verifiers.templates import Templates
+from graphrec.verifiers.trials import Trials
 
 from .cases import CASES, Case, Truth
 from .measures import overlap
@@ -30,17 +30,6 @@ TRIED = 24
 RIDGE = 2e-4
 
 
-class Exhaustive(Elastic):
-    """Matches both graphs of the leading candidates, whatever the present weights say of them."""
-
-    def shortlist(self, model: Model, query: Query, trials: list[Trial]) -> list[Trial]:
-        query.notes["trials"] = trials
-        return trials
-
-    def enough(self, model: Model, query: Query, trials: list[Trial]) -> bool:
-        return len(trials) >= TRIED * (1 if max(query.picture.size) < 640 else 2)
-
-
 @dataclass
 class Sample:
     """The trials of one case's queries, padded to one length."""
@@ -53,22 +42,29 @@ class Sample:
     closed: bool
 
 
-def _agreement(model: Model, trial: Trial, truths: list[Truth]) -> float:
-    example = model.examples[trial.candidate.example]
-    outline = geometry.apply(trial.matrix, example.cutout.outline)
+def _agreement(example: Example, matrix: Array, truths: list[Truth]) -> float:
+    outline = geometry.apply(matrix, example.cutout.outline)
     box = (*outline.min(axis=0), *outline.max(axis=0))
     return max((overlap(box, truth.box) if truth.box else 1 for truth in truths if truth.label == example.label), default=0)
 
 
 def collect(case: Case) -> Sample:
-    """Run a case."""
-    recognizer = graphrec.Recognizer(verifier=Exhaustive(), workers=1).fit(case.images, case.labels, case.masks)
+    """Match both graphs of each query's leading candidates, whatever the present weights say of them."""
+    recognizer = graphrec.Recognizer(verifier="none", threshold=1, workers=1).fit(case.images, case.labels, case.masks)
+    model, templates = recognizer.model_, Templates()
     evidence = np.zeros((len(case.queries), 2 * TRIED, 2, len(TERMS)), np.float32)
     agreement = np.full(evidence.shape[:2], np.nan)
-    for row, (query, truths) in enumerate(zip(case.queries, case.truths, strict=True)):
-        trials = recognizer.set_params(threshold=1).trace(query).query.notes.get("trials", [])
-        for column, trial in enumerate(trials[: 2 * TRIED]):
-            evidence[row, column], agreement[row, column] = trial.evidence, _agreement(recognizer.model_, trial, truths)
+    for row, (image, truths) in enumerate(zip(case.queries, case.truths, strict=True)):
+        trace = recognizer.trace(image)
+        if candidates := trace.proposed[: TRIED * (1 if max(image.shape) < 640 else 2)]:
+            trials = Trials(model, trace.query, candidates, templates)
+            trials.match_coarse(len(candidates))
+            evidence[row, : trials.count, 0] = trials.matches["evidence"]
+            trials.match_fine(range(trials.count), 2)
+            evidence[row, : trials.count, 1] = trials.matches["evidence"]
+            for column in np.flatnonzero(trials.matches["folded"] == 0):
+                example = model.examples[candidates[column].example]
+                agreement[row, column] = _agreement(example, trials.matches["matrix"][column], truths)
     return Sample(np.nan_to_num(evidence), agreement > 0.5, agreement < 0.1, case.measure == "named")
 
 
@@ -81,8 +77,8 @@ def loss(odds: Array, sample: Sample) -> tuple[float, Array]:
         return float((weights * np.logaddexp(0, signs * odds)).sum()), weights * signs * expit(signs * odds)
     right, wrong = (np.where(side, odds, -99) for side in (sample.right, sample.wrong))
     best, rival, counted = logsumexp(right, axis=1), logsumexp(wrong, axis=1), sample.right.any(axis=1) / len(odds)
-    value = np.logaddexp(0, rival - best) + 0.25 * (np.logaddexp(0, -best) + np.logaddexp(0, rival))
-    up, down = (counted * (expit(rival - best) + 0.25 * expit(each)) for each in (rival, -best))
+    value = np.logaddexp(0, rival - best) + 0.4 * np.logaddexp(0, -best) + 0.15 * np.logaddexp(0, rival)
+    up, down = (counted * (expit(rival - best) + each) for each in (0.15 * expit(rival), 0.4 * expit(-best)))
     gradient = up[:, None] * softmax(wrong, axis=1) * sample.wrong - down[:, None] * softmax(right, axis=1)
     return float(counted @ value), gradient
 

@@ -43,9 +43,15 @@ class Cutout:
         return geometry.apply(self.matrix, geometry.centroid(self.mask)[None])[0]
 
     @cached_property
+    def bounds(self) -> tuple[float, ...]:
+        """The left, top, right and bottom of the outline."""
+        return (*self.outline.min(axis=0).tolist(), *self.outline.max(axis=0).tolist())
+
+    @property
     def size(self) -> float:
         """The long side of the mask's bounding rectangle, in the example as given."""
-        return float(np.ptp(self.outline, axis=0).max() + 1)
+        left, top, right, bottom = self.bounds
+        return max(right - left, bottom - top) + 1
 
     @cached_property
     def area(self) -> float:
@@ -63,7 +69,6 @@ class Cutout:
         solid = solid[:, :-2] & solid[:, 2:]
         steps = np.abs(planes[:, 1:, 1:] - planes[:, :-1, :-1]) + np.abs(planes[:, 1:, :-1] - planes[:, :-1, 1:])
         inner = steps.sum(axis=0)[1:-1, 1:-1][solid[1:, 1:] & solid[:-1, :-1]]
-        self.__dict__["raw"] = float(inner.sum() / max(1, inner.size))
         return float(np.clip(2 - inner.sum() / max(1, inner.size) / 0.03, 0, 1))
 
     def warp(self, matrix: Array, height: int, width: int, colour: bool = True) -> Array:

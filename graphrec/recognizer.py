@@ -230,7 +230,7 @@ class Recognizer(Estimator):
         """Closed set: the best label for each image."""
         model, _, _ = self._ready()
         best = self._each(
-            model, images, masks, 1, lambda found: model.label_of[found[0].example] if found else 0
+            model, images, masks, None, lambda found: model.label_of[found[0].example] if found else 0
         )
         return _label_array(model.labels)[np.array(best, np.intp)]
 
@@ -293,7 +293,7 @@ class Recognizer(Estimator):
         return query.notes[name]
 
     def _each(
-        self, model: Model, images: Any, masks: Any, n: int, answer: Callable[[list[Candidate]], T]
+        self, model: Model, images: Any, masks: Any, n: int | None, answer: Callable[[list[Candidate]], T]
     ) -> list[T]:
         _, search, work = self._ready()
         images = image_list(images)
@@ -301,7 +301,8 @@ class Recognizer(Estimator):
         inner = replace(work, workers=max(1, work.workers // max(1, len(images))), progress=False)
 
         def one(row: int) -> T:
-            query = _query(model, search, inner, images[row], masks[row], n)
+            query = _query(model, search, inner, images[row], masks[row], n or 1)
+            query.label_only = n is None
             return answer(model.verify(query, model.propose(query)))
 
         with one_blas_thread():

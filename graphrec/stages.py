@@ -47,6 +47,8 @@ class Query:
     """How many different labels a closed-set answer needs; None for `detect`, which wants all copies."""
     allowed: Array | None = None
     """bool for each example: whether it may be the answer. None allows all."""
+    label_only: bool = False
+    """Whether only the first candidate's label will be read, so that no score need be final."""
     views: Sequence[View] = ()
     features: list[list[Features]] = field(default_factory=list)
     """For each channel of the model, the features of each view."""

@@ -23,10 +23,10 @@ class Nearest(Memory):
     """
 
     neighbours: int = t("k", 6)
-    dimensions: int = t("dims", 64)
-    list_size: int = t("list", 160)
+    dimensions: int = t("dims", 48)
+    list_size: int = t("list", 128)
     branches: int = t("branches", 4)
-    probes: int = t("probes", 6)
+    probes: int = t("probes", 5)
 
     def __post_init__(self) -> None:
         for name, allowed in (

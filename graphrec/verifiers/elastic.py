@@ -1,63 +1,53 @@
 """The elastic verifier: a coarse graph for many candidates, then a fine one for the few that remain.
 
-kernels/elastic.c does the matching, and scoring.py turns its evidence into a score.
+kernels/elastic.c does the matching, and scoring.py turns its evidence into log-odds. This file decides
+how much of that work an image needs.
 """
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphrec_ext.elastic import EVIDENCE
+from graphrec_ext import elastic
 
-from .. import geometry
-from ..detection import Graph
+from ..errors import SettingError
 from ..examples import Cutout
 from ..parts import State
 from ..stages import Candidate, Query, Verifier
 from ..tables import Array
-from ..tuning import t, ts
+from ..tuning import t
 from ..work import Work
 from . import poses, scoring, shapes
-from .templates import Templates, rung_for
+from .templates import Templates
+from .trials import FREEDOM, Trials
 
 if TYPE_CHECKING:
     from ..model import Model
 
-from graphrec_ext import elastic
-elastic.tune(ts("e", [0.12, 0.003, 1.0, 0.03, 0.7, 1.3, 0.3, 2, 0.35, 0.35, 0.5, 0.25, 25, 0.25, 0.5, 0.015, 3, 2.5, 0.03, 0.002, 3.0, 0.7, 1.2, 0.5], 24))
-
-FREEDOM = {"rigid": 3, "similarity": 4, "affine": 6, "perspective": 8}
-WAVE = t("wave", 8)
-"""Candidates are tried so many at a time, until some waves in a row bring nothing."""
-HOPEFUL = t("hopeful", -3.0)
-"""The log-odds at the coarse size that earn a closer look."""
-SURE = t("sure", 2.0)
-BEHIND = t("behind", 4.0)
-"""...unless a rival in the same place is this far ahead."""
-FRAME = 1152
-"""For the score, a larger image counts as one reduced to this length."""
+WAVE, DEEPEST = t("wave", 8), t("deep", 32)
+"""In a closed set, candidates are tried so many at a time, up to so many."""
+FAR_BEHIND = t("far", 0.4)
+"""Once one is sure, those with less than this share of its votes are passed over."""
+SURE, HOPEFUL = t("sure", 0.0), t("hopeful", -3.0)
+"""Log-odds at the coarse size: enough to stop looking, and enough to earn a closer look."""
+BEHIND, CLOSE_RIVALS = t("behind", 3.5), 6
+"""A place gets a closer look at so many candidates, within these log-odds of its leader."""
+COHERENT = 0.2
+"""Phases that agree less than this come from a turn in depth, and would not improve the map."""
 PREPARED = 1000
 """Learning makes the coarse graphs of so many examples, so that the first answers are quick."""
 
 
-@dataclass(eq=False)
-class Trial:
-    """A candidate while it is being verified."""
-
-    candidate: Candidate
-    cutout: Cutout
-    matrix: Array
-    """From the example as given to the picture's pixels."""
-    evidence: Array = field(default_factory=lambda: np.zeros((2, EVIDENCE), np.float32))
-    odds: float = -math.inf
-    graph: Graph | None = None
-
-
 @dataclass
 class Elastic(Verifier):
-    """Nodes move, distortion costs, and phase gives the place below a pixel."""
+    """Nodes move, distortion costs, and phase gives the place below a pixel.
+
+    Args:
+        second_look: whether the closer look uses a finer graph.
+        phase: whether phases refine the reported map.
+    """
 
     second_look: bool = True
     phase: bool = True
@@ -66,12 +56,13 @@ class Elastic(Verifier):
     reads_descriptors = False
 
     def __post_init__(self) -> None:
-        self.templates = Templates()
-        self.known = 0
+        if not (isinstance(self.second_look, bool) and isinstance(self.phase, bool)):
+            raise SettingError("elastic: second_look and phase must be true or false")
+        self.templates, self.known = Templates(), 0
 
     def learn(self, model: "Model", work: Work) -> None:
         if len(model.examples) < self.known:
-            self.templates = Templates()
+            self.templates = self.templates.of({example.cutout for example in model.examples})
         new, self.known = model.examples[self.known : PREPARED], len(model.examples)
         for _ in work.map(lambda example: self.templates.get(example.cutout, 0, True), new):
             pass
@@ -80,116 +71,85 @@ class Elastic(Verifier):
         self.known = len(model.examples)
 
     def verify(self, model: "Model", query: Query, candidates: list[Candidate]) -> list[Candidate]:
-        trials = self._coarse(model, query, candidates)
-        close = self.shortlist(model, query, trials)
-        self._match_all(query, close, 1)
-        least = min((trial.odds for trial in close), default=0)
-        verified = []
-        for trial in trials:
-            # Having had no closer look, a candidate stays behind those that had.
-            odds = trial.odds if trial.graph else min(trial.odds, least - 0.01)
-            matrix, reason = query.picture.matrix @ trial.matrix, "" if trial.graph else "its coarse graph matched badly"
-            if trial.graph and shapes.folded(matrix, trial.cutout):
-                odds, reason, matrix = min(odds, 0) - 20, "its graph folded", trial.candidate.matrix
-            elif trial.graph:
-                reason = shapes.out_of_range(matrix, trial.cutout, query.search)
-            verified.append(Candidate(trial.candidate.example, scoring.score(odds), matrix, trial.candidate.votes, trial.graph, None, reason))
-        return sorted(verified, key=lambda candidate: -candidate.score)
-
-    def _coarse(self, model: "Model", query: Query, candidates: list[Candidate]) -> list[Trial]:
-        """Match the coarse graphs of the leading candidates, for as long as that brings anything."""
-        trials: list[Trial] = []
-        for start in range(0, len(candidates), WAVE):
-            wave = [self._trial(model, query, each) for each in candidates[start : start + WAVE]]
-            self._match_all(query, wave, 0)
-            trials += wave
-            if self.enough(model, query, trials):
-                break
-        return trials
-
-    def enough(self, model: "Model", query: Query, trials: list[Trial]) -> bool:
-        """Whether weaker candidates than these are unlikely to change the answer."""
-        if query.wanted:
-            labels = {model.label_of[trial.candidate.example] for trial in trials}
-            sure = max(trial.odds for trial in trials) > SURE
-            return len(labels) >= query.wanted and (sure or len(trials) >= t("deep", 4) * WAVE)
-        patience = WAVE * (1 + round(math.sqrt(math.prod(query.picture.size)) / query.finest_zoom / 256))
-        hopeful = _hopeful(query)
-        return len(trials) >= patience and all(trial.odds < hopeful for trial in trials[-patience:])
-
-    def _match_all(self, query: Query, trials: list[Trial], stage: int) -> None:
-        for _ in query.work.map(lambda trial: self._match(query, trial, stage), trials):
-            pass
-        weigh = scoring.fine if stage else scoring.coarse
-        for trial, odds in zip(trials, weigh(np.array([each.evidence[stage] for each in trials])).tolist(), strict=True):
-            trial.odds = odds
-
-    def _trial(self, model: "Model", query: Query, candidate: Candidate) -> Trial:
-        cutout = model.examples[candidate.example].cutout
-        matrix = candidate.matrix
-        if FREEDOM[query.search.transform] < 6:
-            matrix = shapes.capped(matrix, cutout, query.search.transform)
-        return Trial(candidate, cutout, query.to_pixels @ matrix)
-
-    def shortlist(self, model: "Model", query: Query, trials: list[Trial]) -> list[Trial]:
-        """The trials that earn a closer look; at least one."""
-        ordered = sorted(trials, key=lambda trial: -trial.odds)
-        if query.wanted:
-            leaders: dict[int, Trial] = {}
-            for trial in ordered:
-                leaders.setdefault(model.label_of[trial.candidate.example], trial)
-            needed = list(leaders.values())[: query.wanted]
-            return needed + [each for each in ordered[:8] if each.odds > ordered[0].odds - BEHIND and each not in needed]
-        close, places = ordered[:1], [shapes.place(ordered[0].matrix, ordered[0].cutout)]
-        hopeful = _hopeful(query)
-        for trial in ordered[1:]:
-            if trial.odds < hopeful:
-                break
-            place = shapes.place(trial.matrix, trial.cutout)
-            ahead = [other for other, there in zip(close, places, strict=True) if shapes.coincide(place, there)]
-            if not ahead or trial.odds > SURE or (len(ahead) < 6 and trial.odds > ahead[0].odds - BEHIND):
-                close.append(trial)
-                places.append(place)
-        return close
-
-    def _match(self, query: Query, trial: Trial, stage: int) -> None:
-        """Two rounds of node moves, with the coarse graph (stage 0) or the fine one."""
-        rung = rung_for(trial.cutout, shapes.zoom(trial.matrix, trial.cutout), 2 * self.second_look) if stage else 0
-        template = self.templates.get(trial.cutout, rung, query.picture.pixels.shape[2] == 3)
-        freedom = min(FREEDOM[query.search.transform], 8 if stage else 6)
-        unit = max(1, max(query.picture.size) / FRAME) * query.to_pixels[0, 0]
-        placed = trial.matrix @ template.matrix
-        moves = template.graph.move(query.mipmap, placed, freedom, t("moves2", 2) if stage else t("moves1", 2), unit, trial.evidence[stage])
-        trial.matrix = placed @ template.inverse
-        if stage:
-            moves = moves[:, template.nodes]
-            xy = geometry.apply(query.picture.matrix @ placed, template.xy + moves[:2].T)
-            trial.graph = Graph(xy, geometry.apply(template.matrix, template.xy), moves[2])
+        trials = Trials(model, query, candidates, self.templates)
+        close = _closed_set(trials, query.wanted) if query.wanted else _open_set(trials, query)
+        if query.label_only and len({trials.labels[row] for row in close}) == 1:
+            return [candidates[close[0]]]
+        trials.match_fine(close, 2 * self.second_look)
+        # Having had no closer look, a candidate stays behind those that had.
+        odds = np.minimum(trials.odds[: trials.count], trials.odds[close].min() - 0.01)
+        odds[close] = trials.odds[close]
+        order = np.argsort(-odds, kind="stable")[: 1 if query.label_only else None]
+        return list(map(trials.verdict, order.tolist(), odds[order].tolist()))
 
     def polish(self, model: "Model", query: Query, candidate: Candidate) -> Candidate:
         if candidate.graph is None:
             return candidate
         cutout, transform = model.examples[candidate.example].cutout, query.search.transform
-        colour, evidence = query.picture.pixels.shape[2] == 3, np.zeros(EVIDENCE, np.float32)
         matrix = query.to_pixels @ candidate.matrix
-        zoom = shapes.zoom(matrix, cutout)
-        for rung in sorted({0, rung_for(cutout, zoom, 2), rung_for(cutout, zoom, 4)}) if self.phase else ():
-            template = self.templates.get(cutout, rung, colour)
-            placed = matrix @ template.matrix
-            if template.graph.refine(query.mipmap, placed, FREEDOM[transform], 2) > t("coherent", 0.2):
-                matrix = placed @ template.inverse
-        matrix = shapes.simplest(query.picture.matrix @ matrix, cutout, transform)
+        scale = shapes.scale_of(matrix, cutout)
+        rungs = {self.templates.rung(cutout, scale, highest) for highest in (0, 2, 4)} if self.phase else set()
+        for rung in sorted(rungs):
+            match = self._match(query, cutout, rung, matrix, FREEDOM[transform], phases=2)
+            if match["coherence"] < COHERENT or match["folded"]:
+                break
+            matrix = match["matrix"]
 
-        def similarity(other: Cutout) -> float:
-            template = self.templates.get(other, 0, colour)
-            placed = query.to_pixels @ matrix @ shapes.aligning(other, cutout) @ template.matrix
-            template.graph.move(query.mipmap, placed, 4, 2, 1, evidence)
-            return float(evidence[scoring.PATTERN])
+        def similarity(view: Cutout) -> float:
+            match = self._match(query, view, 0, matrix @ shapes.aligning(view, cutout), 4, moves=2)
+            return float(match["evidence"][scoring.RIGID_PATTERN])
 
         pose = poses.interpolated(model, candidate.example, similarity)
-        matrix, graph = shapes.least_turned(matrix, candidate.graph, cutout)
-        return replace(candidate, matrix=matrix, graph=graph, pose=pose)
+        simple = shapes.simplest(query.picture.matrix @ matrix, cutout, transform)
+        simple, graph = shapes.least_turned(simple, candidate.graph, cutout)
+        return replace(candidate, matrix=simple, graph=graph, pose=pose)
+
+    def _match(self, query: Query, cutout: Cutout, rung: int, matrix: Array, freedom: int, moves: int = 0, phases: int = 0) -> np.void:
+        matches = np.zeros(1, elastic.MATCH)
+        matches["matrix"] = matrix
+        graph = self.templates.get(cutout, rung, query.picture.pixels.shape[2] == 3).graph
+        elastic.match([graph], query.mipmap, matches, freedom, moves, phases)
+        match: np.void = matches[0]
+        return match
 
 
-def _hopeful(query: Query) -> float:
-    return HOPEFUL + min(0, scoring.odds(query.search.threshold))
+def _closed_set(trials: Trials, wanted: int) -> list[int]:
+    """Try candidates until the best labels are clear. Returns those that deserve a closer look."""
+    strengths = [candidate.score / (1 - candidate.score + 1e-9) for candidate in trials.candidates]
+    leading = sum(strength >= FAR_BEHIND * strengths[0] for strength in strengths[:WAVE])
+    trials.match_coarse(leading)
+    while trials.count < len(strengths):
+        settled = trials.count >= DEEPEST or trials.odds[: trials.count].max() > SURE
+        if settled and len(set(trials.labels[: trials.count])) >= wanted:
+            break
+        trials.match_coarse(WAVE)
+    order, odds, firsts = trials.best_first(), trials.odds.tolist(), dict[int, int]()
+    for row in order:
+        firsts.setdefault(trials.labels[row], row)
+    rivals = [row for row in order[:CLOSE_RIVALS] if odds[row] > odds[order[0]] - BEHIND]
+    return list(dict.fromkeys([*rivals, *list(firsts.values())[:wanted]]))
+
+
+def _open_set(trials: Trials, query: Query) -> list[int]:
+    """Try candidates until a run of them brings nothing. Returns those that deserve a closer look."""
+    hopeful = HOPEFUL + min(0, scoring.odds_of(query.search.threshold))
+    run = WAVE * (1 + round(math.sqrt(math.prod(query.picture.size)) / query.finest_zoom / 256))
+    trials.match_coarse(run)
+    while trials.count < len(trials.candidates):
+        barren = trials.count - 1 - np.flatnonzero(trials.odds[: trials.count] >= hopeful).max(initial=-1)
+        if barren >= run:
+            break
+        trials.match_coarse(max(WAVE, run - barren))
+    order = np.array(trials.best_first())
+    order = order[: max(1, np.count_nonzero(trials.odds[order] >= hopeful))]
+    (x, y, lengths), odds = trials.matches["place"][order].T, trials.odds[order]
+    free, close = np.ones(len(order), bool), []
+    for leader in range(len(order)):
+        if free[leader]:
+            shorter = np.minimum(lengths, lengths[leader])
+            here = free & (np.hypot(x - x[leader], y - y[leader]) < shorter / 5) & (lengths + lengths[leader] < 3 * shorter)
+            here[leader] = True
+            free &= ~here
+            # Parts can lie across each other, so a sure candidate is looked at whatever leads it.
+            close += order[here & (odds > min(SURE, odds[leader] - BEHIND))][:CLOSE_RIVALS].tolist()
+    return close

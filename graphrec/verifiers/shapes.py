@@ -12,36 +12,15 @@ from ..examples import Cutout
 from ..stages import Search
 from ..tables import Array
 
-Place = tuple[float, float, float]
-"""The x and y of an object's centre, and its length."""
-
 TURN_SLACK, SCALE_SLACK = 15, 1.3
 """How far a fit may stray from the range that was searched, as a turn in depth makes it do."""
 MOST_TEETH = 72
 _orders: WeakKeyDictionary[Cutout, int] = WeakKeyDictionary()
 
 
-def zoom(matrix: Array, cutout: Cutout) -> float:
-    """Pixels of the example as given to one of the image."""
-    return 1 / (geometry.turn_and_scale(matrix, cutout.center)[1] + 1e-9)
-
-
-def place(matrix: Array, cutout: Cutout) -> Place:
-    """Where an example lies."""
-    ((x, y),) = geometry.apply(matrix, cutout.center[None]).tolist()
-    return x, y, cutout.size / zoom(matrix, cutout)
-
-
-def coincide(one: Place, other: Place) -> bool:
-    """Whether two placements are about the same size and in about the same place."""
-    shorter, longer = sorted((one[2], other[2]))
-    return longer < 2 * shorter and math.dist(one[:2], other[:2]) < shorter / 4
-
-
-def folded(matrix: Array, cutout: Cutout) -> bool:
-    """Whether a map mirrors the object or bends it further than any view of it would."""
-    depths = cutout.outline @ matrix[2, :2] + matrix[2, 2]
-    return not (0 < depths.max() < 3 * depths.min() and matrix[0] @ geometry.inverse(matrix)[:, 0] > 0)
+def scale_of(matrix: Array, cutout: Cutout) -> float:
+    """Pixels of the image to one of the example as given."""
+    return geometry.turn_and_scale(matrix, cutout.center)[1]
 
 
 def out_of_range(matrix: Array, cutout: Cutout, search: Search) -> str:
@@ -85,7 +64,7 @@ def simplest(matrix: Array, cutout: Cutout, transform: str) -> Array:
     if transform == "rigid":
         return capped(matrix, cutout, transform)
     fitted = geometry.apply(matrix, cutout.samples)
-    noise = max(0.4, 0.003 * cutout.size / zoom(matrix, cutout))
+    noise = max(0.4, 0.003 * cutout.size * scale_of(matrix, cutout))
     for kind in ("similarity", "affine"):
         simpler = capped(matrix, cutout, kind)
         if kind == transform or np.square(geometry.apply(simpler, cutout.samples) - fitted).mean() < noise**2 / 2:

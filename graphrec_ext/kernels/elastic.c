@@ -4,260 +4,167 @@
  * both alike whatever the turn, size or perspective. Every node then tries 25 moves. Similarities
  * are pooled over neighbouring nodes before each chooses, and long moves cost, so the graph bends
  * but does not tear. The moves give a better map, and the process repeats. Phase differences refine
- * the map below a pixel (Wiskott et al. 1997).
- *
- * All planes are flat runs of nodes. A move past a row's end lands in the margin of the next row,
- * where no node has weight.
+ * the map below a pixel (Wiskott et al. 1997). A round costs a constant for each node.
  */
-#include "cells.c"
-#include "elastic.h"
+#include "nodes.c"
 #include "fit.c"
-#include "warp.c"
+#include "evidence.c"
 
-enum { FAR = 2, SIDE = 2 * FAR + 1, MOVES = SIDE * SIDE };
-enum { WAVES = GR_LANES_PER_CELL, INSIDE = WAVES + 2 * GR_DIRECTIONS, RIM, OUTSIDE, SIGNED, NODE_X, NODE_Y };
-#define EACH_NODE(i, count) for (int i = 0; i < (count); i += VW)
+#define MOVE_COST 0.015f /* in similarity, for each squared cell */
 
-typedef struct {
-    const gr_graph *graph;
-    const float *tune;
-    int count, guard, stride; /* nodes; and the image's planes have `guard` zeros either side */
-    float *view, *scratch, *cells, *waves, *seen, *moved, *pooled, *similar, *inside, *rim, *visible, *support, *line, *fit, *best;
-    int32_t *choice;
-    float shift[3], energy; /* the image's lightness and colour less the example's; its mean energy */
-} workspace;
+/* The mean over a window of 7 by 7 nodes. */
+GR_INLINE void pool_wide(const workspace *w, float *plane) { pool(w, plane, plane, 1), pool(w, plane, plane, 2); }
 
-GR_INLINE vf own(const workspace *w, int plane, int i) { return vf_load(w->graph->planes + plane * w->count + i); }
-GR_INLINE vf square(vf v) { return v * v; }
-static float radius_of(const gr_graph *g) { return GR_CELL * sqrtf(g->rows * g->columns) / 2; }
-static float middle_x(const gr_graph *g) { return GR_CELL * (g->columns - 1) / 2.0f; }
-static float middle_y(const gr_graph *g) { return GR_CELL * (g->rows - 1) / 2.0f; }
-GR_INLINE int offset_of(const workspace *w, int move) { return (move / SIDE - FAR) * w->graph->columns + move % SIDE - FAR; }
-
-/* Scale texture and gradients to about unit length, except where they are faint for this object.
- * Colour edges join the luma's, so that an outline shows against any background. */
-static float normalise(const float *cells, int plane, const float *inside, int count, const float *t, float *out, int stride) {
-    vf total = {0}, weight = {0};
-    EACH_NODE(i, count) total += vf_load(inside + i) * vf_load(cells + i), weight += vf_load(inside + i);
-    const float energy = vf_sum(total) / (vf_sum(weight) + 1e-6f), faint = t[0] * energy + t[1], gentle = t[2] * energy + t[3];
-    EACH_NODE(i, count) {
-        vf c[GR_LANES_PER_CELL], colour = {0}, texture = {0};
-        for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) c[lane] = vf_load(cells + lane * plane + i);
-        for (int lane = GR_RED_SLOPE; lane < GR_LANES_PER_CELL; lane += 2) {
-            const vf x = c[lane], y = c[lane + 1];
-            c[GR_HARMONIC2] += t[4] * energy * (x * x - y * y), c[GR_HARMONIC2 + 1] += t[4] * energy * 2 * x * y;
-            colour += x * x + y * y;
-        }
-        for (int lane = GR_HARMONIC2; lane < GR_RED_SLOPE; lane++) c[lane] *= lane < GR_HARMONIC4 ? 1 : t[5], texture += square(c[lane]);
-        const vf slope = 1.0f / vf_sqrt(square(c[GR_SLOPE]) + square(c[GR_SLOPE + 1]) + gentle * gentle);
-        texture = 1.0f / vf_sqrt(texture + faint * faint), colour = 1.0f / vf_sqrt(colour + t[6] * t[6]);
-        c[GR_ENERGY] = c[GR_ENERGY] / (c[GR_ENERGY] + energy + 0.01f);
-        for (int lane = 0; lane < GR_LANES_PER_CELL; lane++)
-            vf_store(out + lane * stride + i, lane < GR_SLOPE ? c[lane] : c[lane] * (lane < GR_HARMONIC2 ? slope : lane < GR_RED_SLOPE ? texture : colour));
-    }
-    return energy;
-}
-
-/* The mean of each node and its neighbours `step` away, along rows and then columns. Both planes have guards. */
-GR_INLINE void pool(const float *from, float *line, float *to, int count, int columns, int step) {
-    EACH_NODE(i, count) vf_store(line + i, vf_load(from + i - step) + vf_load(from + i) + vf_load(from + i + step));
-    EACH_NODE(i, count) vf_store(to + i, (vf_load(line + i - step * columns) + vf_load(line + i) + vf_load(line + i + step * columns)) * (1.0f / 9));
-}
-
-GR_INLINE void pool_wide(const workspace *w, const float *from, float *to) {
-    pool(from, w->line, to, w->count, w->graph->columns, 1);
-    pool(to, w->line, to, w->count, w->graph->columns, (int)w->tune[7]);
-}
-
-static float *take(float **from, size_t floats) { return (*from += (floats + 15) & ~15) - ((floats + 15) & ~15); }
-
-/* Returns the memory to free, or NULL. */
-static float *open_workspace(workspace *w, const gr_graph *graph, const float *tune) {
-    const int count = gr_graph_stride(graph->rows, graph->columns), guard = whole_vectors(FAR * (graph->columns + 1)), stride = count + guard;
-    const size_t view = (size_t)graph->colours * count * GR_CELL * GR_CELL, scratch = cells_scratch(GR_CELL * graph->columns);
-    const size_t zeroed = guard + (size_t)stride * (GR_LANES_PER_CELL + MOVES + 6), rest = (size_t)count * (3 * GR_LANES_PER_CELL + 12) + 32;
-    float *memory = aligned_alloc(64, (zeroed + view + scratch + rest) * sizeof(float)), *next = memory;
-    if (!memory) return NULL;
-    memset(take(&next, zeroed), 0, zeroed * sizeof(float));
-    float *guarded = memory + guard;
-    *w = (workspace){graph, tune, count, guard, stride};
-    w->seen = take(&guarded, GR_LANES_PER_CELL * stride), w->pooled = take(&guarded, MOVES * stride);
-    w->similar = take(&guarded, stride), w->inside = take(&guarded, stride), w->rim = take(&guarded, stride);
-    w->support = take(&guarded, stride), w->line = take(&guarded, stride), w->visible = take(&guarded, stride);
-    w->view = take(&next, view), w->scratch = take(&next, scratch);
-    w->cells = take(&next, GR_LANES_PER_CELL * count + 16), w->waves = take(&next, 2 * GR_DIRECTIONS * count + 16), w->moved = take(&next, GR_LANES_PER_CELL * count);
-    w->fit = take(&next, 7 * count), w->best = take(&next, count), w->choice = (int32_t *)take(&next, count);
-    const int plane = graph->rows * graph->columns; /* cells are read in whole vectors */
-    memset(w->cells + GR_LANES_PER_CELL * plane, 0, 16 * sizeof(float)), memset(w->waves + 2 * GR_DIRECTIONS * plane, 0, 16 * sizeof(float));
-    return memory;
-}
-
-int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *graph, const float *tune) {
-    workspace w;
-    float *memory = open_workspace(&w, graph, tune), *planes = graph->planes;
-    if (!memory) return -1;
-    const int plane = graph->rows * graph->columns;
-    make_cells(view, graph->colours, GR_CELL * graph->rows, GR_CELL * graph->columns, w.scratch, w.cells, w.waves);
-    for (int lane = 0; lane < 2 * GR_DIRECTIONS; lane++) memcpy(planes + (WAVES + lane) * w.count, w.waves + lane * plane, plane * sizeof(float));
-    memcpy(w.similar, cover, plane * sizeof(float));
-    pool(w.similar, w.line, w.support, w.count, graph->columns, 1);
-    for (int i = 0; i < plane; i++) {
-        const float near = w.support[i];
-        planes[INSIDE * w.count + i] = cover[i] * cover[i] * (0.3f + 0.7f * near * near);
-        planes[SIGNED * w.count + i] = powf(0.5f * (cover[i] + near), tune[20] + (8 - tune[20]) * graph->plainness);
-        planes[RIM * w.count + i] = fminf(1, fmaxf(0, 1.3f - 5 * fabsf(0.5f * (cover[i] + near) - 0.5f)));
-        planes[OUTSIDE * w.count + i] = cover[i] < 0.02f && near > 0.02f;
-        planes[NODE_X * w.count + i] = GR_CELL * (i % graph->columns - (graph->columns - 1) / 2.0f) / radius_of(graph);
-        planes[NODE_Y * w.count + i] = GR_CELL * (i / graph->columns - (graph->rows - 1) / 2.0f) / radius_of(graph);
-    }
-    graph->energy = normalise(w.cells, plane, planes + INSIDE * w.count, w.count, tune, planes, w.count);
-    free(memory);
-    return 0;
-}
-
-/* Describe the image under the graph, and weigh the nodes that lie inside its frame. */
-static void look(workspace *w, const gr_mipmap *image, const double *matrix, int with_waves) {
-    const gr_graph *g = w->graph;
-    GR_KERNEL(gr_warp)(image, matrix, w->view, g->colours, GR_CELL * g->rows, GR_CELL * g->columns);
-    make_cells(w->view, g->colours, GR_CELL * g->rows, GR_CELL * g->columns, w->scratch, w->cells, with_waves ? w->waves : NULL);
-    float m[9];
-    for (int k = 0; k < 9; k++) m[k] = matrix[k];
-    EACH_NODE(i, w->count) {
-        const vf x = own(w, NODE_X, i) * radius_of(g) + middle_x(g), y = own(w, NODE_Y, i) * radius_of(g) + middle_y(g);
-        const vf depth = m[6] * x + m[7] * y + m[8], u = m[0] * x + m[1] * y + m[2], v = m[3] * x + m[4] * y + m[5];
-        const vf visible = vf_select((u >= 0.0f) & (v >= 0.0f) & (u <= depth * (float)(image->width - 1)) & (v <= depth * (float)(image->height - 1)), vf_splat(1), (vf){0});
-        vf_store(w->visible + i, visible), vf_store(w->inside + i, visible * own(w, INSIDE, i)), vf_store(w->rim + i, visible * own(w, RIM, i));
-    }
-    w->energy = normalise(w->cells, g->rows * g->columns, w->inside, w->count, w->tune, w->seen, w->stride);
-}
-
-/* Exposure and white balance: the commonest difference of lightness and colour, found by mean shift. */
-static void find_shift(workspace *w, const float *seen, int stride) {
-    memset(w->shift, 0, sizeof w->shift);
-    for (int round = 0; round < 3; round++) {
-        vf sums[4] = {{0}};
-        EACH_NODE(i, w->count) {
-            vf d[3];
-            for (int c = 0; c < 3; c++) d[c] = vf_load(seen + (GR_LIGHT + c) * stride + i) - own(w, GR_LIGHT + c, i);
-            const vf off = 0.2f * square(d[0] - w->shift[0]) + square(d[1] - w->shift[1]) + square(d[2] - w->shift[2]);
-            const vf weight = vf_load(w->inside + i) * own(w, SIGNED, i) / square(1.0f + off * (round ? 20.0f : 4.0f));
-            for (int c = 0; c < 3; c++) sums[c] += weight * d[c];
-            sums[3] += weight;
-        }
-        const float total = vf_sum(sums[3]) + 1e-6f;
-        for (int c = 0; c < 3; c++) w->shift[c] = vf_sum(sums[c]) / total;
-        const float cast = w->tune[8] / (sqrtf(w->shift[1] * w->shift[1] + w->shift[2] * w->shift[2]) + 1e-6f);
-        if (cast < 1) w->shift[1] *= cast, w->shift[2] *= cast;
-    }
-}
-
-/* Fill `pooled` with each move's similarity, as a mean over the neighbourhood of each node. */
+/* Fill `pooled` with each move's similarity, summed over the neighbourhood of each node. On the
+ * outline only texture counts, since gradients and colour there depend on the ground. */
 static void try_moves(workspace *w) {
-    const float *t = w->tune;
+    const int stride = w->stride;
+    const float *const seen = w->seen, texture = 0.5f + 0.5f * w->graph->plainness;
+    float *const pooled = w->pooled;
+    int offsets[MOVES];
+    for (int move = 0; move < MOVES; move++) offsets[move] = offset_of(w, move);
     EACH_NODE(i, w->count) {
-        const vf inside = vf_load(w->inside + i), polar = inside * own(w, SIGNED, i), any = vf_max(inside, t[21] * vf_load(w->rim + i));
+        const vf inside = vf_load(w->inside + i), clear = inside * own(w, CLEAR, i), any = vf_max(inside, 0.7f * vf_load(w->rim + i));
         vf_store(w->support + i, any);
-        if (!vi_above((vi)any, (vi){0})) {
-            for (int move = 0; move < MOVES; move++) vf_store(w->pooled + move * w->stride + i, (vf){0});
+        if (!any_weight(any)) {
+            for (int move = 0; move < MOVES; move++) vf_store(pooled + move * stride + i, (vf){0});
             continue;
         }
         vf mine[GR_LANES_PER_CELL];
-        for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++) mine[lane] = own(w, lane, i) * (lane < GR_HARMONIC2 ? t[9] * polar : lane < GR_RED_SLOPE ? (t[10] + 0.5f * w->graph->plainness) * any : t[11] * polar);
         for (int c = 0; c < 3; c++) mine[GR_LIGHT + c] = own(w, GR_LIGHT + c, i) + w->shift[c];
+        for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++)
+            mine[lane] = own(w, lane, i) * (lane < GR_HARMONIC2 ? 0.35f * clear : lane < GR_RED_SLOPE ? texture * any : 0.25f * clear);
         for (int move = 0; move < MOVES; move++) {
-            const float *seen = w->seen + i + offset_of(w, move);
+            const float *there = seen + i + offsets[move];
             vf d[3], sums[2] = {{0}};
-            for (int c = 0; c < 3; c++) d[c] = vf_load(seen + (GR_LIGHT + c) * w->stride) - mine[GR_LIGHT + c];
-            const vf colour = 1.0f / (1.0f + t[12] * (t[13] * square(d[0]) + square(d[1]) + square(d[2])));
+            for (int c = 0; c < 3; c++) d[c] = vf_load(there + (GR_LIGHT + c) * stride) - mine[GR_LIGHT + c];
+            const vf colour = 1.0f / (1.0f + 25.0f * (0.25f * square(d[0]) + square(d[1]) + square(d[2])));
 #pragma GCC unroll 12
-            for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++) sums[lane & 1] += mine[lane] * vf_load(seen + lane * w->stride);
-            vf_store(w->pooled + move * w->stride + i, sums[0] + sums[1] + t[14] * polar * (colour - 0.4f));
+            for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++) sums[lane & 1] += mine[lane] * vf_load(there + lane * stride);
+            vf_store(pooled + move * stride + i, sums[0] + sums[1] + 0.5f * clear * (colour - 0.4f));
         }
     }
-    for (int move = 0; move < MOVES; move++) pool_wide(w, w->pooled + move * w->stride, w->pooled + move * w->stride);
-    pool_wide(w, w->support, w->support);
+    for (int move = 0; move < MOVES; move++) pool_wide(w, pooled + move * stride);
+    pool_wide(w, w->support);
 }
 
-/* Each node's best move, and the mean and spread of its good ones for the fit. */
-static void choose_moves(workspace *w) {
-    const float *t = w->tune;
+/* Each node's best move, and for the fit the mean and spread of its good ones. Returns the mean similarity. */
+static float choose_moves(workspace *w) {
+    vf total = {0}, weights = {0};
     EACH_NODE(i, w->count) {
-        const vf scale = 1.0f / (vf_load(w->support + i) + 0.05f);
+        const vf scale = 1.0f / (vf_load(w->support + i) + 0.05f), weight = vf_max(vf_load(w->inside + i), vf_load(w->rim + i));
         vf value[MOVES], best = vf_splat(-9), sums[6] = {{0}};
         vi choice = vi_splat(MOVES / 2);
 #pragma GCC unroll 25
         for (int move = 0; move < MOVES; move++) {
             const int x = move % SIDE - FAR, y = move / SIDE - FAR;
-            value[move] = vf_load(w->pooled + move * w->stride + i) * scale - t[15] * (x * x + y * y);
+            value[move] = vf_load(w->pooled + move * w->stride + i) * scale - MOVE_COST * (x * x + y * y);
             choice = vi_select(value[move] > best, vi_splat(move), choice), best = vf_max(value[move], best);
         }
 #pragma GCC unroll 25
         for (int move = 0; move < MOVES; move++) {
             const float x = move % SIDE - FAR, y = move / SIDE - FAR;
-            const vf share = square(square(vf_max(1.0f + (value[move] - best) * t[16], (vf){0})));
-            sums[0] += share, sums[1] += share * x, sums[2] += share * y, sums[3] += share * (x * x), sums[4] += share * (x * y), sums[5] += share * (y * y);
+            const vf share = square(square(positive(1.0f + 3.0f * (value[move] - best))));
+            sums[0] += share, sums[1] += share * x, sums[2] += share * y;
+            sums[3] += share * (x * x), sums[4] += share * (x * y), sums[5] += share * (y * y);
         }
         const vf inverse = 1.0f / sums[0], x = sums[1] * inverse, y = sums[2] * inverse;
         const vf xx = sums[3] * inverse - x * x + 0.15f, xy = sums[4] * inverse - x * y, yy = sums[5] * inverse - y * y + 0.15f;
-        const vf trust = vf_max(vf_load(w->inside + i), vf_load(w->rim + i)) * square(vf_max(best, (vf){0})) / (xx * yy - xy * xy);
-        const vf planes[5] = {x * (float)GR_CELL * t[22], y * (float)GR_CELL * t[22], yy * trust, -xy * trust, xx * trust};
+        const vf trust = weight * square(positive(best)) / (xx * yy - xy * xy);
+        const float step = 1.2f * GR_CELL; /* a mean of moves falls short of the best one */
+        const vf planes[5] = {x * step, y * step, yy * trust, -xy * trust, xx * trust};
         for (int k = 0; k < 5; k++) vf_store(w->fit + k * w->count + i, planes[k]);
         vf_store(w->best + i, best), vi_store(w->choice + i, choice);
+        total += weight * best, weights += weight;
     }
+    return vf_sum(total) / (vf_sum(weights) + 1e-6f);
 }
 
 /* Each node's move from the phase differences of its eight responses. Returns their coherence. */
 static float phase_moves(workspace *w) {
-    static const float KX[8] = {1.5707963f, 1.4512266f, 1.1107207f, 0.6011177f, 0, -0.6011177f, -1.1107207f, -1.4512266f};
+    static const float WAVE_X[8] = {1.5707963f, 1.4512266f, 1.1107207f, 0.6011177f, 0, -0.6011177f, -1.1107207f, -1.4512266f};
     const int plane = w->graph->rows * w->graph->columns;
+    const float plain = w->graph->plainness;
     vf coherent = {0}, whole = {0};
     EACH_NODE(i, w->count) {
-        vf xx = {0}, xy = {0}, yy = {0}, px = {0}, py = {0}, mine = {0}, seen = {0}, along = {0};
+        vf xx = {0}, xy = {0}, yy = {0}, px = {0}, py = {0}, mine = {0}, seen = {0}, along = {0}, real[GR_DIRECTIONS], imaginary[GR_DIRECTIONS];
         for (int d = 0; d < GR_DIRECTIONS; d++) {
-            const float kx = KX[d], ky = KX[abs(4 - d)];
-            const vf a = own(w, WAVES + 2 * d, i), b = own(w, WAVES + 2 * d + 1, i), c = vf_load(w->waves + 2 * d * plane + i), e = vf_load(w->waves + (2 * d + 1) * plane + i);
-            const vf real = a * c + b * e, imaginary = b * c - a * e, size = vf_sqrt(real * real + imaginary * imaginary);
-            const vf weight = 0.5f * (size + real); /* phases half a wave apart say nothing */
-            xx += weight * (kx * kx), xy += weight * (kx * ky), yy += weight * (ky * ky), px += imaginary * kx, py += imaginary * ky;
-            mine += a * a + b * b, seen += c * c + e * e, along += real;
+            const vf a = own(w, WAVES + 2 * d, i), b = own(w, WAVES + 2 * d + 1, i);
+            const vf c = vf_load(w->waves + 2 * d * plane + i), e = vf_load(w->waves + (2 * d + 1) * plane + i);
+            real[d] = a * c + b * e, imaginary[d] = b * c - a * e;
+            mine += a * a + b * b, seen += c * c + e * e, along += real[d];
         }
-        const vf scale = 1.0f / vf_sqrt((mine + 1e-4f) * (seen + 1e-4f)), ridge = 0.05f * (xx + yy) + 1e-9f, inverse = 1.0f / ((xx + ridge) * (yy + ridge) - xy * xy);
-        const vf inside = vf_load(w->inside + i), trust = scale * vf_max(inside, 0.3f * vf_load(w->rim + i) * vf_max(along * scale, (vf){0}));
+        /* A plain object may lie on a ground of the other polarity, which turns every phase by half a wave. */
+        const vf sign = plain > 0.5f ? vf_select(along < 0.0f, vf_splat(-1), vf_splat(1)) : vf_splat(1);
+        for (int d = 0; d < GR_DIRECTIONS; d++) {
+            const float kx = WAVE_X[d], ky = WAVE_X[abs(4 - d)];
+            const vf weight = 0.5f * (vf_sqrt(square(real[d]) + square(imaginary[d])) + sign * real[d]); /* opposite phases say nothing */
+            xx += weight * (kx * kx), xy += weight * (kx * ky), yy += weight * (ky * ky);
+            px += sign * imaginary[d] * kx, py += sign * imaginary[d] * ky;
+        }
+        const vf scale = 1.0f / vf_sqrt((mine + 1e-4f) * (seen + 1e-4f)), agreement = sign * along * scale, inside = vf_load(w->inside + i);
+        const vf ridge = 0.05f * (xx + yy) + 1e-9f; /* straight edges and flat patches are singular */
+        const vf inverse = 1.0f / ((xx + ridge) * (yy + ridge) - xy * xy);
+        const vf trust = scale * vf_max(inside, (0.3f + 0.7f * plain) * vf_load(w->rim + i) * positive(agreement));
         const vf planes[5] = {((yy + ridge) * px - xy * py) * inverse, ((xx + ridge) * py - xy * px) * inverse, xx * trust, xy * trust, yy * trust};
         for (int k = 0; k < 5; k++) vf_store(w->fit + k * w->count + i, planes[k]);
-        coherent += inside * along * scale, whole += inside * mine / (mine + 1e-4f);
+        coherent += inside * agreement, whole += inside * mine / (mine + 1e-4f);
     }
     return vf_sum(coherent) / (vf_sum(whole) + 1);
 }
 
-static void refit(const workspace *w, gr_match *match, float tolerance, float stiffness) {
+static void refit(workspace *w, int freedom, float tolerance, float stiffness) {
     const gr_graph *g = w->graph;
     const float *f = w->fit;
     const int n = w->count;
-    double p[8];
-    fit_moves(&(moves){g->planes + NODE_X * n, g->planes + NODE_Y * n, f, f + n, f + 2 * n, f + 3 * n, f + 4 * n, n}, match->freedom, tolerance, stiffness, p);
-    apply_fit(p, middle_x(g), middle_y(g), radius_of(g), match->matrix);
+    const moves all = {g->planes + NODE_X * n, g->planes + NODE_Y * n, f, f + n, f + 2 * n, f + 3 * n, f + 4 * n, n};
+    double parameters[8];
+    fit_moves(&all, freedom, tolerance, stiffness, parameters);
+    apply_fit(parameters, middle_x(g), middle_y(g), radius_of(g), w->matrix);
 }
 
-#include "evidence.c"
+static void report_nodes(const workspace *w, float *nodes) {
+    const int plane = w->graph->rows * w->graph->columns;
+    EACH_NODE(i, w->count) {
+        const vi choice = vi_load(w->choice + i);
+        const vf similarity = vf_min(positive(vf_load(w->best + i)), vf_splat(1)) * vf_load(w->visible + i);
+        vf at[3];
+        project(w, i, vf_from((choice % SIDE - FAR) * GR_CELL), vf_from((choice / SIDE - FAR) * GR_CELL), at);
+        const vf x = at[0] / at[2], y = at[1] / at[2];
+        for (int k = 0; k < VW && i + k < plane; k++) *nodes++ = x[k], *nodes++ = y[k], *nodes++ = similarity[k];
+    }
+}
 
-int GR_KERNEL(gr_match_graph)(const gr_graph *graph, const gr_mipmap *image, gr_match *match) {
+static void report_map(const workspace *w, gr_match *match) {
+    const gr_graph *g = w->graph;
+    const double *m = w->matrix, x = middle_x(g), y = middle_y(g), depth = m[6] * x + m[7] * y + m[8], span = warp_span(m, x, y);
+    const double back[9] = {1 / g->zoom, 0, -g->x / g->zoom, 0, 1 / g->zoom, -g->y / g->zoom, 0, 0, 1};
+    multiply(m, back, match->matrix);
+    match->x = (m[0] * x + m[1] * y + m[2]) / depth, match->y = (m[3] * x + m[4] * y + m[5]) / depth;
+    match->length = 2 * fmax(x, y) * span, match->scale = span / g->zoom;
+    match->folded = !(determinant(m) > 0 && fabs(m[6]) * x + fabs(m[7]) * y < 0.7 * depth && span > 1e-3 && span < 1e6);
+}
+
+int GR_KERNEL(gr_match_graph)(const gr_graph *graph, const gr_mipmap *image, const gr_plan *plan, gr_match *match, float *nodes) {
     workspace w;
-    float *memory = open_workspace(&w, graph, match->tune);
+    void *memory = open_workspace(&w, graph);
     if (!memory) return -1;
-    for (int pass = 1; pass <= match->moves; pass++) {
-        look(&w, image, match->matrix, 0);
+    multiply(match->matrix, (double[9]){graph->zoom, 0, graph->x, 0, graph->zoom, graph->y, 0, 0, 1}, w.matrix);
+    for (int left = plan->moves; left > 0; left--) {
+        look(&w, image, 0);
         find_shift(&w, w.seen, w.stride);
         try_moves(&w);
-        choose_moves(&w);
-        if (pass == match->moves) weigh_evidence(&w, match);
-        refit(&w, match, match->tune[17], match->tune[18]);
+        if (choose_moves(&w) < plan->hopeless) left = 1;
+        if (left == 1) weigh_evidence(&w, plan->unit, match->evidence);
+        if (left == 1 && nodes) report_nodes(&w, nodes);
+        refit(&w, plan->freedom, 2.5f, 0.01f);
     }
-    for (int pass = 1; pass <= match->phases; pass++) {
-        look(&w, image, match->matrix, 1);
+    for (int left = plan->phases; left > 0; left--) {
+        look(&w, image, 1);
         match->coherence = phase_moves(&w);
-        refit(&w, match, 0.5f, match->tune[19]);
+        refit(&w, plan->freedom, 0.5f, 0.002f);
     }
+    report_map(&w, match);
     free(memory);
     return 0;
 }

@@ -6,6 +6,9 @@
 
 typedef struct { vf both, mine, seen; } products;
 
+/* What is the same for all nodes: sums of weights, weighted means, and the gain of the tone curve. */
+typedef struct { float visible, whole, extent, trust, mine[GR_SLOPE], seen[GR_SLOPE], tone; } totals;
+
 GR_INLINE void add_products(products *sums, vf weight, const vf *mine, const vf *seen, int first, int last) {
     for (int lane = first; lane < last; lane++) {
         sums->both += weight * mine[lane] * seen[lane];
@@ -18,43 +21,36 @@ GR_INLINE float cosine(products sums, float floor) {
     return vf_sum(sums.both) / sqrtf((vf_sum(sums.mine) + floor) * (vf_sum(sums.seen) + floor));
 }
 
-GR_INLINE vf trusted(const workspace *w, int i) {
-    return vf_load(w->inside + i) * own(w, SIGNED, i) * (0.05f + square(vf_max(vf_load(w->best + i), (vf){0})));
-}
-
+GR_INLINE vf matched(const workspace *w, int i) { return 0.05f + square(positive(vf_load(w->best + i))); }
+GR_INLINE vf clear_inside(const workspace *w, int i) { return vf_load(w->inside + i) * own(w, CLEAR, i); }
 GR_INLINE float log_within(float value, float low, float high) { return logf(fminf(fmaxf(value, low), high) / high); }
 
-/* Put the image's cell that each node chose in `moved`, and report the moves. */
-static void follow_moves(workspace *w, float *nodes) {
-    const int n = w->count;
-    for (int i = 0; i < n; i++) {
-        const int x = w->choice[i] % SIDE - FAR, y = w->choice[i] / SIDE - FAR;
-        nodes[i] = GR_CELL * x, nodes[n + i] = GR_CELL * y;
-        nodes[2 * n + i] = w->best[i] > 1 ? 1 : w->best[i] > 0 ? w->best[i] : 0;
-    }
-    EACH_NODE(i, n) {
-        if (!vi_above((vi)(vf_load(w->inside + i) + vf_load(w->rim + i)), (vi){0})) {
-            for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) vf_store(w->moved + lane * n + i, (vf){0});
-            continue;
-        }
-        const vi choice = vi_load(w->choice + i);
+/* Put the image's cell that each node chose in `moved`. */
+static void follow_moves(workspace *w) {
+    EACH_NODE(i, w->count) {
+        const vi choice = vi_load(w->choice + i), weighty = vf_load(w->inside + i) + vf_load(w->rim + i) > 0.0f;
         vf cell[GR_LANES_PER_CELL] = {{0}};
-        for (int move = 0; move < MOVES; move++) {
+        for (unsigned waiting = vi_above((vi){0}, weighty); waiting;) {
+            const int move = w->choice[i + __builtin_ctz(waiting)];
             const vi chosen = choice == move;
-            if (!vi_above((vi){0}, chosen)) continue;
             const float *seen = w->seen + i + offset_of(w, move);
+#pragma GCC unroll 16
             for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) cell[lane] = vf_select(chosen, vf_load(seen + lane * w->stride), cell[lane]);
+            waiting &= ~vi_above((vi){0}, chosen);
         }
-        for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) vf_store(w->moved + lane * n + i, cell[lane]);
+        for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) vf_store(w->moved + lane * w->count + i, cell[lane]);
     }
 }
 
 /* For each node, how well the graph matches on both sides of it, along its row or its column. What
  * hides an object comes in from one side; a patch that differs amid a good match is another print. */
-static void find_enclosure(const workspace *w, float *enclosed) {
+static const float *find_enclosure(const workspace *w) {
     const int rows = w->graph->rows, columns = w->graph->columns;
-    float *good = w->fit + 5 * w->count, *before = good + w->count;
-    EACH_NODE(i, w->count) vf_store(good + i, vf_load(w->best + i) * vf_min(2.0f * vf_load(w->inside + i), vf_splat(1))), vf_store(enclosed + i, (vf){0});
+    float *restrict good = w->spare, *restrict before = good + w->count, *restrict enclosed = before + w->count;
+    EACH_NODE(i, w->count) {
+        vf_store(good + i, vf_load(w->best + i) * vf_min(2.0f * vf_load(w->inside + i), vf_splat(1)));
+        vf_store(enclosed + i, (vf){0});
+    }
     for (int down = 0; down < 2; down++) {
         const int lines = down ? columns : rows, length = down ? rows : columns, step = down ? columns : 1;
         for (int line = 0; line < lines; line++) {
@@ -69,87 +65,100 @@ static void find_enclosure(const workspace *w, float *enclosed) {
             }
         }
     }
+    return enclosed;
 }
 
-static void weigh_geometry(const workspace *w, const gr_match *match, float visible, float nodes, float *e) {
-    const double *m = match->matrix, x = middle_x(w->graph), y = middle_y(w->graph), depth = m[6] * x + m[7] * y + m[8];
-    const double u = (m[0] * x + m[1] * y + m[2]) / depth, v = (m[3] * x + m[4] * y + m[5]) / depth;
-    const double a = m[0] - m[6] * u, b = m[1] - m[7] * u, c = m[3] - m[6] * v, d = m[4] - m[7] * v;
-    const float size = GR_CELL * sqrtf(nodes + 1) * warp_span(m, x, y) / match->unit;
-    e[GR_VISIBLE] = logf((fminf(visible, 0.95f) + 0.15f) / 1.1f);
-    e[GR_TINY] = log_within(size, 20, 56), e[GR_SMALL] = log_within(size, 56, 160), e[GR_MIDDLING] = log_within(size, 160, 400);
-    e[GR_PLAIN_DISTORTION] = w->graph->plainness * fminf(1, hypot(a - d, b + c) / (hypot(a + d, b - c) + 1e-12));
-}
-
-static void weigh_evidence(workspace *w, gr_match *match) {
-    const int n = w->count;
-    follow_moves(w, match->nodes);
-    find_shift(w, w->moved, n);
-    find_enclosure(w, w->similar);
-    vf sums[2][GR_SLOPE] = {{{0}}}, visible = {0}, whole = {0}, extent = {0}, trust = {0};
-    EACH_NODE(i, n) {
-        const vf weight = trusted(w, i);
-        for (int lane = 0; lane < GR_SLOPE; lane++) sums[0][lane] += weight * own(w, lane, i), sums[1][lane] += weight * vf_load(w->moved + lane * n + i);
+static totals total_up(const workspace *w) {
+    vf mine[GR_SLOPE] = {{0}}, seen[GR_SLOPE] = {{0}}, visible = {0}, whole = {0}, extent = {0}, trust = {0}, squares[2] = {{0}};
+    EACH_NODE(i, w->count) {
+        const vf weight = clear_inside(w, i) * matched(w, i);
+        for (int lane = 0; lane < GR_SLOPE; lane++) mine[lane] += weight * own(w, lane, i), seen[lane] += weight * vf_load(w->moved + lane * w->count + i);
+        squares[0] += weight * square(own(w, GR_LIGHT, i)), squares[1] += weight * square(vf_load(w->moved + GR_LIGHT * w->count + i));
         visible += vf_load(w->inside + i), whole += own(w, INSIDE, i), extent += vf_max(own(w, INSIDE, i), own(w, RIM, i)), trust += weight;
     }
-    const float count = vf_sum(visible) + 1e-3f, trusts = vf_sum(trust) + 1e-6f, *shift = w->shift;
-    float my_mean[GR_SLOPE], seen_mean[GR_SLOPE];
-    for (int lane = 0; lane < GR_SLOPE; lane++) my_mean[lane] = vf_sum(sums[0][lane]) / trusts, seen_mean[lane] = vf_sum(sums[1][lane]) / trusts;
+    totals t = {vf_sum(visible) + 1e-3f, vf_sum(whole) + 1e-3f, vf_sum(extent) + 1, vf_sum(trust) + 1e-9f};
+    for (int lane = 0; lane < GR_SLOPE; lane++) t.mine[lane] = vf_sum(mine[lane]) / t.trust, t.seen[lane] = vf_sum(seen[lane]) / t.trust;
+    const float my_variance = vf_sum(squares[0]) / t.trust - t.mine[GR_LIGHT] * t.mine[GR_LIGHT];
+    const float seen_variance = vf_sum(squares[1]) / t.trust - t.seen[GR_LIGHT] * t.seen[GR_LIGHT];
+    t.tone = fminf(fmaxf(sqrtf((seen_variance + 0.02f) / (my_variance + 0.02f)), 0.6f), 1.6f);
+    return t;
+}
 
-    products pattern = {0}, rigid = {0}, colour_edges = {0}, energy = {0};
-    vf flaws = {0}, colour_flaws = {0}, core = {0}, steps[4] = {{0}};
-    vf lightness = {0}, colour = {0}, conflict = {0}, leak = {0}, surround = {0}, gaps = {0}, outline = {0};
-    EACH_NODE(i, n) {
-        const vf inside = vf_load(w->inside + i), rim = vf_load(w->rim + i), weight = trusted(w, i);
-        vf mine[GR_LANES_PER_CELL], moved[GR_LANES_PER_CELL], still[GR_LANES_PER_CELL], my_spread[2], seen_spread[2];
-        for (int lane = 0; lane < GR_LANES_PER_CELL; lane++)
-            mine[lane] = own(w, lane, i), moved[lane] = vf_load(w->moved + lane * n + i), still[lane] = vf_load(w->seen + lane * w->stride + i);
-        for (int lane = 0; lane < 2; lane++) my_spread[lane] = mine[lane] - my_mean[lane], seen_spread[lane] = moved[lane] - seen_mean[lane];
-        const vf matched = vf_max(inside, 0.5f * rim) * (0.05f + square(vf_max(vf_load(w->best + i), (vf){0})));
-        add_products(&pattern, weight, mine, moved, GR_SLOPE, GR_HARMONIC2), add_products(&pattern, matched, mine, moved, GR_HARMONIC2, GR_RED_SLOPE);
-        add_products(&rigid, vf_max(rim, inside), mine, still, GR_HARMONIC2, GR_RED_SLOPE);
-        add_products(&colour_edges, inside * own(w, SIGNED, i), mine, moved, GR_RED_SLOPE, GR_LANES_PER_CELL);
-        add_products(&energy, weight, my_spread, seen_spread, GR_ENERGY, GR_ENERGY + 1);
+/* The terms that compare each node with the cell that it moved to. */
+static void weigh_moved(const workspace *w, const totals *t, float *e) {
+    const float *enclosure = find_enclosure(w), *shift = w->shift;
+    products pattern = {0}, colour_edges = {0}, energy = {0};
+    vf lightness = {0}, colour = {0}, conflict = {0}, flaws = {0}, colour_flaws = {0}, clears = {0}, detail = {0};
+    EACH_NODE(i, w->count) {
+        const vf clear = clear_inside(w, i), weight = clear * matched(w, i), any = vf_max(vf_load(w->inside + i), 0.5f * vf_load(w->rim + i));
+        if (!any_weight(any)) continue;
+        vf mine[GR_LANES_PER_CELL], seen[GR_LANES_PER_CELL];
+        for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) mine[lane] = own(w, lane, i), seen[lane] = vf_load(w->moved + lane * w->count + i);
+        mine[GR_ENERGY] -= t->mine[GR_ENERGY], seen[GR_ENERGY] -= t->seen[GR_ENERGY];
+        add_products(&energy, weight, mine, seen, GR_ENERGY, GR_ENERGY + 1);
+        add_products(&pattern, weight, mine, seen, GR_SLOPE, GR_HARMONIC2);
+        add_products(&pattern, any * matched(w, i), mine, seen, GR_HARMONIC2, GR_RED_SLOPE);
+        add_products(&colour_edges, clear, mine, seen, GR_RED_SLOPE, GR_LANES_PER_CELL);
 
-        const vf red = moved[GR_RED] - shift[1], blue = moved[GR_BLUE] - shift[2], off = square(red - mine[GR_RED]) + square(blue - mine[GR_BLUE]);
+        const vf expected = (mine[GR_LIGHT] - t->mine[GR_LIGHT]) * t->tone + t->mine[GR_LIGHT] + shift[0];
+        const vf red = seen[GR_RED] - shift[1], blue = seen[GR_BLUE] - shift[2];
+        const vf off = square(red - mine[GR_RED]) + square(blue - mine[GR_BLUE]);
         const vf saturation = square(red) + square(blue) + square(mine[GR_RED]) + square(mine[GR_BLUE]);
-        lightness += weight / (1.0f + 20.0f * square(moved[GR_LIGHT] - mine[GR_LIGHT] - shift[0]));
-        const vf polar = inside * own(w, SIGNED, i);
-        colour += polar / (1.0f + 200.0f * off), core += polar;
+        lightness += weight / (1.0f + 20.0f * square(seen[GR_LIGHT] - expected));
+        colour += clear / (1.0f + 200.0f * off), clears += clear;
         conflict += weight * off / (off + 0.06f + 0.45f * saturation);
 
         products here = {0};
-        add_products(&here, vf_splat(1), mine, moved, GR_SLOPE, GR_RED_SLOPE);
-        const vf unlike = vf_max(0.25f * (here.mine + here.seen - 2.0f * here.both) - 0.15f, (vf){0}), clash = square(off / (off + 0.04f + 0.3f * saturation));
-        const vf amid = polar * vf_max(vf_load(w->similar + i) - w->tune[23], (vf){0}), amid2 = polar * vf_max(vf_load(w->similar + i) - 0.68f, (vf){0});
-        flaws += amid * unlike, colour_flaws += amid2 * clash;
-        for (int k = 0; k < 4; k++) {
-            const vf *slope = k == 3 ? mine + GR_SLOPE : still + (k ? GR_RED_SLOPE + 2 * (k - 1) : GR_SLOPE);
-            steps[k] += rim * (mine[GR_SLOPE] * slope[0] + mine[GR_SLOPE + 1] * slope[1]);
-        }
-
-        const vf outside = own(w, OUTSIDE, i) * vf_load(w->visible + i);
-        const vf contrast = 0.3f * square(still[GR_LIGHT] - seen_mean[GR_LIGHT]) + square(still[GR_RED] - seen_mean[GR_RED]) + square(still[GR_BLUE] - seen_mean[GR_BLUE]);
-        leak += outside / (1.0f + 30.0f * contrast), surround += outside;
-
-        products edge = {0};
-        add_products(&edge, vf_splat(1), mine, still, GR_HARMONIC2, GR_RED_SLOPE);
-        gaps += rim * vf_min(vf_max(0.6f * edge.mine - edge.both, (vf){0}), vf_splat(0.5f)), outline += rim * edge.mine;
+        add_products(&here, vf_splat(1), mine, seen, GR_SLOPE, GR_RED_SLOPE);
+        const vf enclosed = vf_load(enclosure + i);
+        flaws += clear * positive(enclosed - 0.5f) * positive(0.25f * (here.mine + here.seen - 2.0f * here.both) - 0.15f);
+        colour_flaws += clear * positive(enclosed - 0.68f) * square(off / (off + 0.04f + 0.3f * saturation));
+        detail += any * here.mine;
     }
-    float *e = match->evidence;
-    const float plain = w->graph->plainness;
-    e[GR_CONSTANT] = 1, e[GR_IN_COLOUR] = w->graph->colours == 3, e[GR_OWN_CONTRAST] = logf((w->graph->energy + 0.01f) / 0.1f);
-    e[GR_PATTERN] = cosine(pattern, 0.02f * trusts), e[GR_RIGID_PATTERN] = cosine(rigid, 0.02f * count);
-    e[GR_COLOUR_EDGES] = cosine(colour_edges, 0.05f * count), e[GR_BUSY_PLACES] = cosine(energy, 0.002f * trusts);
-    e[GR_LIGHTNESS] = vf_sum(lightness) / trusts, e[GR_COLOUR] = vf_sum(colour) / (vf_sum(core) + 1e-6f);
-    e[GR_EXACT] = e[GR_LIGHTNESS] * fmaxf(e[GR_RIGID_PATTERN] - 0.6f, 0) * fmaxf(0, -logf(w->graph->rows * w->graph->columns / 900.0f));
-    e[GR_COLOUR_CONFLICT] = vf_sum(conflict) / trusts, e[GR_TINT] = 0.7f * fabsf(shift[1] + shift[2]);
-    e[GR_LEAK] = vf_sum(leak) / (vf_sum(surround) + 1);
-    e[GR_PLAIN_GAPS] = plain * vf_sum(gaps) / (vf_sum(outline) + 0.1f), e[GR_PLAIN_LIGHTNESS] = plain * e[GR_LIGHTNESS];
-    e[GR_PLAIN_RIGID] = plain * e[GR_RIGID_PATTERN], e[GR_PLAIN] = plain;
-    e[GR_PLAIN_POLARITY] = plain * fminf(1, hypotf(vf_sum(steps[0]), hypotf(vf_sum(steps[1]), vf_sum(steps[2]))) / (vf_sum(steps[3]) + 0.1f));
-    e[GR_WARMTH] = 0.7f * fabsf(shift[1] - shift[2]), e[GR_EXPOSURE] = fabsf(shift[0]);
-    e[GR_FLAWS] = sqrtf(vf_sum(flaws) / count), e[GR_COLOUR_FLAWS] = sqrtf(vf_sum(colour_flaws) / count);
-    e[GR_OWN_CONTRAST] *= 1 - plain, e[GR_IN_COLOUR] *= 1 - plain;
-    weigh_geometry(w, match, count / (vf_sum(whole) + 1e-3f), vf_sum(extent), e);
+    /* A cosine over more textured nodes is less likely to be chance. */
+    e[GR_PATTERN] = (cosine(pattern, 0.02f * t->trust) - 0.55f) * sqrtf(vf_sum(detail) / 100);
+    e[GR_COLOUR_EDGES] = cosine(colour_edges, 0.05f * t->visible), e[GR_BUSY_PLACES] = cosine(energy, 0.002f * t->trust);
+    e[GR_LIGHTNESS] = vf_sum(lightness) / t->trust, e[GR_COLOUR] = vf_sum(colour) / (vf_sum(clears) + 1e-9f);
+    e[GR_COLOUR_CONFLICT] = vf_sum(conflict) / t->trust;
+    e[GR_FLAWS] = sqrtf(vf_sum(flaws) / t->visible), e[GR_COLOUR_FLAWS] = sqrtf(vf_sum(colour_flaws) / t->visible);
+    e[GR_TINT] = 0.7f * fabsf(shift[1] + shift[2]), e[GR_EXPOSURE] = fabsf(shift[0]);
+}
+
+/* The terms that compare each node with the cell straight under it. */
+static void weigh_still(const workspace *w, const totals *t, float *e) {
+    products rigid = {0};
+    vf leak = {0}, surround = {0}, gaps = {0}, outline = {0};
+    EACH_NODE(i, w->count) {
+        const vf rim = vf_load(w->rim + i), any = vf_max(rim, vf_load(w->inside + i)), outside = own(w, OUTSIDE, i) * vf_load(w->visible + i);
+        vf mine[GR_RED_SLOPE], seen[GR_RED_SLOPE], contrast = {0};
+        for (int lane = 0; lane < GR_RED_SLOPE; lane++) mine[lane] = own(w, lane, i), seen[lane] = vf_load(w->seen + lane * w->stride + i);
+        products here = {0};
+        add_products(&here, vf_splat(1), mine, seen, GR_HARMONIC2, GR_RED_SLOPE);
+        rigid.both += any * here.both, rigid.mine += any * here.mine, rigid.seen += any * here.seen;
+        gaps += rim * vf_min(positive(0.6f * here.mine - here.both), vf_splat(0.5f)), outline += rim * here.mine;
+        for (int lane = GR_LIGHT; lane < GR_SLOPE; lane++) contrast += (lane == GR_LIGHT ? 0.3f : 1) * square(seen[lane] - t->seen[lane]);
+        leak += outside / (1.0f + 30.0f * contrast), surround += outside;
+    }
+    e[GR_RIGID_PATTERN] = cosine(rigid, 0.02f * t->visible), e[GR_LEAK] = vf_sum(leak) / (vf_sum(surround) + 1);
+    e[GR_PLAIN_GAPS] = w->graph->plainness * vf_sum(gaps) / (vf_sum(outline) + 0.1f);
+}
+
+static void weigh_evidence(workspace *w, float unit, float *e) {
+    follow_moves(w);
+    find_shift(w, w->moved, w->count);
+    const totals t = total_up(w);
+    weigh_moved(w, &t, e);
+    weigh_still(w, &t, e);
+
+    const gr_graph *g = w->graph;
+    const double *m = w->matrix, x = middle_x(g), y = middle_y(g), depth = m[6] * x + m[7] * y + m[8];
+    const double u = (m[0] * x + m[1] * y + m[2]) / depth, v = (m[3] * x + m[4] * y + m[5]) / depth;
+    const double a = m[0] - m[6] * u, b = m[1] - m[7] * u, c = m[3] - m[6] * v, d = m[4] - m[7] * v;
+    const float size = GR_CELL * sqrtf(t.extent) * warp_span(m, x, y) / unit, plain = g->plainness;
+    e[GR_CONSTANT] = 1, e[GR_PLAIN] = plain, e[GR_PLAIN_LIGHTNESS] = plain * e[GR_LIGHTNESS];
+    e[GR_IN_COLOUR] = (1 - plain) * (g->colours == 3), e[GR_OWN_CONTRAST] = (1 - plain) * logf((g->energy + 0.01f) / 0.1f);
+    e[GR_VISIBLE] = logf((fminf(t.visible / t.whole, 0.95f) + 0.15f) / 1.1f);
+    e[GR_TINY] = log_within(size, 20, 56), e[GR_SMALL] = log_within(size, 56, 160), e[GR_MIDDLING] = log_within(size, 160, 400);
+    e[GR_EXACT] = e[GR_LIGHTNESS] * fmaxf(e[GR_RIGID_PATTERN] - 0.6f, 0) * -log_within(size, 20, 110);
+    e[GR_PLAIN_DISTORTION] = plain * fmin(1, sqrt(((a - d) * (a - d) + (b + c) * (b + c)) / ((a + d) * (a + d) + (b - c) * (b - c))));
 }

@@ -74,7 +74,15 @@ int GR_KERNEL(gr_scan)(const gr_lists *lists, const int8_t *codes, const int32_t
     for (int i = 0; i < count; i++)
         for (int p = 0; p < each; p++)
             if ((uint32_t)probes[i * each + p] < (uint32_t)lists->lists) who[ends[probes[i * each + p]]++] = i;
-    for (int list = 0, at = 0; list < lists->lists; list++) {
+    for (int list = 0, at = 0, ahead = 0; list < lists->lists; list++) {
+        if (at == ends[list]) continue;
+        for (ahead = list + 1; ahead < lists->lists && ends[ahead] == ends[list];) ahead++;
+        const uint8_t *next = lists->bytes + (size_t)lists->starts[ahead] * width * GR_BLOCK;
+        if (ahead < lists->lists) {
+            __builtin_prefetch(lists->ids + (size_t)lists->starts[ahead] * GR_BLOCK);
+            for (int line = 0; line < 24; line++) __builtin_prefetch(next + 64 * line);
+            __builtin_prefetch(halves + (size_t)who[ends[list]] * width);
+        }
         for (; at + 4 <= ends[list]; at += 4) scan_list(lists, list, halves, bias, who + at, 4, scores, ids);
         for (; at + 2 <= ends[list]; at += 2) scan_list(lists, list, halves, bias, who + at, 2, scores, ids);
         for (; at < ends[list]; at++) scan_list(lists, list, halves, bias, who + at, 1, scores, ids);

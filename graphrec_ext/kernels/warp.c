@@ -23,11 +23,14 @@ void GR_KERNEL(gr_halve)(const uint8_t *from, int height, int width, int channel
         else halve_row(from, from + row, to, width / 2, 1);
 }
 
+static double determinant(const double *m) {
+    return m[0] * (m[4] * m[8] - m[5] * m[7]) - m[1] * (m[3] * m[8] - m[5] * m[6]) + m[2] * (m[3] * m[7] - m[4] * m[6]);
+}
+
 /* How many source pixels one output pixel spans at (x, y). */
 static double warp_span(const double *m, double x, double y) {
     const double w = m[6] * x + m[7] * y + m[8];
-    const double det = m[0] * (m[4] * m[8] - m[5] * m[7]) - m[1] * (m[3] * m[8] - m[5] * m[6]) + m[2] * (m[3] * m[7] - m[4] * m[6]);
-    return sqrt(fabs(det / (w * w * w)));
+    return sqrt(fabs(determinant(m) / (w * w * w)));
 }
 
 GR_INLINE vf byte_of(vf low, vf high, const int byte) { return vf_from((vi)(byte < 4 ? low : high) >> 8 * (byte % 4) & 255); }
