@@ -21,7 +21,24 @@ from .cases import CASES, Case, Truth
 from .measures import overlap
 
 WEIGHTS = {
-    **dict.fromkeys(("plain", "occluded", "relit", "turned", "covers", "scenes", "parts", "desk-parts", "siblings", "strangers", "edges", "flavours", "tiny"), 1.0),
+    **dict.fromkeys(
+        (
+            "plain",
+            "occluded",
+            "relit",
+            "turned",
+            "covers",
+            "scenes",
+            "parts",
+            "desk-parts",
+            "siblings",
+            "strangers",
+            "edges",
+            "flavours",
+            "tiny",
+        ),
+        1.0,
+    ),
     **dict.fromkeys(("small", "grey", "mixed", "grey-scenes", "tray-scenes"), 0.5),
     "cartons": 3.0,
 }
@@ -45,12 +62,17 @@ class Sample:
 def _agreement(example: Example, matrix: Array, truths: list[Truth]) -> float:
     outline = geometry.apply(matrix, example.cutout.outline)
     box = (*outline.min(axis=0), *outline.max(axis=0))
-    return max((overlap(box, truth.box) if truth.box else 1 for truth in truths if truth.label == example.label), default=0)
+    return max(
+        (overlap(box, truth.box) if truth.box else 1 for truth in truths if truth.label == example.label),
+        default=0,
+    )
 
 
 def collect(case: Case) -> Sample:
     """Match both graphs of each query's leading candidates, whatever the present weights say of them."""
-    recognizer = graphrec.Recognizer(verifier="none", threshold=1, workers=1).fit(case.images, case.labels, case.masks)
+    recognizer = graphrec.Recognizer(verifier="none", threshold=1, workers=1).fit(
+        case.images, case.labels, case.masks
+    )
     model, templates = recognizer.model_, Templates()
     evidence = np.zeros((len(case.queries), 2 * TRIED, 2, len(TERMS)), np.float32)
     agreement = np.full(evidence.shape[:2], np.nan)
@@ -76,7 +98,11 @@ def loss(odds: Array, sample: Sample) -> tuple[float, Array]:
         weights = (sample.wrong + 0.35 * sample.right) / sample.right.sum()
         return float((weights * np.logaddexp(0, signs * odds)).sum()), weights * signs * expit(signs * odds)
     right, wrong = (np.where(side, odds, -99) for side in (sample.right, sample.wrong))
-    best, rival, counted = logsumexp(right, axis=1), logsumexp(wrong, axis=1), sample.right.any(axis=1) / len(odds)
+    best, rival, counted = (
+        logsumexp(right, axis=1),
+        logsumexp(wrong, axis=1),
+        sample.right.any(axis=1) / len(odds),
+    )
     value = np.logaddexp(0, rival - best) + 0.4 * np.logaddexp(0, -best) + 0.15 * np.logaddexp(0, rival)
     up, down = (counted * (expit(rival - best) + each) for each in (0.15 * expit(rival), 0.4 * expit(-best)))
     gradient = up[:, None] * softmax(wrong, axis=1) * sample.wrong - down[:, None] * softmax(right, axis=1)
@@ -96,7 +122,10 @@ def fit(samples: dict[str, Sample], size: int) -> tuple[Array, float]:
         for name, sample in samples.items():
             value, gradient = loss(terms[name] @ weights.astype(np.float32), sample)
             share = WEIGHTS[name] / sum(WEIGHTS.values())
-            total, slope = total + share * value, slope + share * np.tensordot(gradient.astype(np.float32), terms[name], 2)
+            total, slope = (
+                total + share * value,
+                slope + share * np.tensordot(gradient.astype(np.float32), terms[name], 2),
+            )
         return total, slope
 
     bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for *_, sign in TERMS.values()]

@@ -44,7 +44,12 @@ class Case:
 
 
 def _learning(shots: Sequence[tuple[str, Shot]], measure: str = "named") -> Case:
-    return Case([s.image for _, s in shots], [label for label, _ in shots], [s.mask for _, s in shots], measure=measure)
+    return Case(
+        [s.image for _, s in shots],
+        [label for label, _ in shots],
+        [s.mask for _, s in shots],
+        measure=measure,
+    )
 
 
 def _tray(rng: Rng) -> Array:
@@ -83,7 +88,9 @@ def turntable(kind: str, seed: int) -> Case:
         if kind == "occluded":
             towards = rng.normal(size=2)
             along = towards[0] * np.arange(side) + towards[1] * np.arange(side)[:, None]
-            image = np.where((along < np.quantile(along[covered], 0.4))[..., None], clutter(rng, pool, side, side), image)
+            image = np.where(
+                (along < np.quantile(along[covered], 0.4))[..., None], clutter(rng, pool, side, side), image
+            )
         changes: dict[str, Callable[[Array], Array]] = {"relit": partial(relit, rng), "grey": _grey}
         case.queries.append(shot.image if kind == "plain" else changes.get(kind, np.asarray)(image))
         case.truths.append([Truth(f"obj{number}")])
@@ -102,12 +109,23 @@ def resized(seed: int) -> Case:
 
     def between(low: int, image: Array) -> Array:
         factor = np.exp(rng.uniform(np.log(low), np.log(10 * low))) / max(image.shape)
-        return np.asarray(Image.fromarray(image).resize((round(image.shape[1] * factor), round(image.shape[0] * factor))))
+        return np.asarray(
+            Image.fromarray(image).resize((round(image.shape[1] * factor), round(image.shape[0] * factor)))
+        )
 
-    return replace(case, images=[between(200, i) for i in case.images], queries=[between(400, q) for q in case.queries])
+    return replace(
+        case, images=[between(200, i) for i in case.images], queries=[between(400, q) for q in case.queries]
+    )
 
 
-def _fill(rng: Rng, case: Case, ground: Array | list[Array], shown: Sequence[tuple[str, Shot]], change: Callable[[Array], Array], sizes: tuple[float, float] = (0.7, 1.4)) -> None:
+def _fill(
+    rng: Rng,
+    case: Case,
+    ground: Array | list[Array],
+    shown: Sequence[tuple[str, Shot]],
+    change: Callable[[Array], Array],
+    sizes: tuple[float, float] = (0.7, 1.4),
+) -> None:
     """Add a 640 x 480 scene with up to six objects, of which those with learned labels count."""
     scene, truths = clutter(rng, ground, 480, 640) if isinstance(ground, list) else ground, []
     for (label, shot), cell in zip(shown, rng.permutation(6).tolist(), strict=False):
@@ -121,14 +139,22 @@ def scenes(kind: str, seed: int) -> Case:
     """80 objects learned from eight views each. A scene has up to four of them among unknown ones."""
     rng = np.random.default_rng([seed, 3])
     numbers, first = (rng.permutation(100) + 1).tolist(), 5 * int(rng.integers(9))
-    case = _learning([(f"obj{n}", datasets.coil(n, first + 45 * k)) for n in numbers[20:] for k in range(8)], "found")
+    case = _learning(
+        [(f"obj{n}", datasets.coil(n, first + 45 * k)) for n in numbers[20:] for k in range(8)], "found"
+    )
     pool = [datasets.coil(n, degrees).image for n in numbers[:20] for degrees in range(0, 360, 40)]
     for count in [4, 4, 4, 3, 0] * 10:
         chosen = [*rng.choice(numbers[20:], count), *rng.choice(numbers[:20], 6 - count)]
         chosen[1] = chosen[0]
         views = (first + 5 * rng.integers(1, 9, 6) + 45 * rng.integers(8, size=6)) % 360
         shown = [(f"obj{n}", datasets.coil(int(n), int(view))) for n, view in zip(chosen, views, strict=True)]
-        _fill(rng, case, [_tray(rng)] if kind == "tray" else pool, shown, _grey if kind == "grey" else np.asarray)
+        _fill(
+            rng,
+            case,
+            [_tray(rng)] if kind == "tray" else pool,
+            shown,
+            _grey if kind == "grey" else np.asarray,
+        )
     return case
 
 
@@ -154,7 +180,9 @@ def _part(rng: Rng) -> Shot:
     shade = 1 + rng.uniform(0, 0.1) * np.linspace(-1, 1, 128)[:, None, None]
     if rng.random() < 0.4:  # a turned or pressed step
         distance = np.hypot(*(np.mgrid[:128, :128] - rng.uniform(55, 73, (2, 1, 1))))[..., None]
-        shade = shade * (1 - rng.uniform(0.1, 0.3) * (np.abs(distance - rng.uniform(20, 40)) < rng.uniform(2, 10)))
+        shade = shade * (
+            1 - rng.uniform(0.1, 0.3) * (np.abs(distance - rng.uniform(20, 40)) < rng.uniform(2, 10))
+        )
     colour = rng.choice([40, 95, 185]) * rng.uniform(1 - rng.choice([0.1, 0.5]), 1.05, 3) * shade
     return Shot(np.rint(cover * colour + (1 - cover) * 255).astype(np.uint8), cover[..., 0] > 0.5)
 
@@ -176,7 +204,10 @@ def _half_known(seed: int, shots: list[tuple[str, Shot]], sizes: tuple[float, fl
     """Scenes on a drawn desk, with the first half of the objects learned."""
     rng, case = np.random.default_rng([seed, 7]), _learning(shots[: len(shots) // 2], "found")
     for number in range(40):
-        shown, light = [shots[n] for n in rng.integers(len(shots), size=6)], partial(relit, rng) if number % 2 else np.asarray
+        shown, light = (
+            [shots[n] for n in rng.integers(len(shots), size=6)],
+            partial(relit, rng) if number % 2 else np.asarray,
+        )
         _fill(rng, case, drawings.clutter(480, 640, seed + number), shown, light, sizes)
     return case
 
@@ -184,21 +215,35 @@ def _half_known(seed: int, shots: list[tuple[str, Shot]], sizes: tuple[float, fl
 def flavours(seed: int) -> Case:
     """Drawn packages. The unknown ones share their designs' parts, or are a known one in other colours."""
     drawn = [drawings.product(1000 * seed + number) for number in range(60)]
-    drawn += [np.dstack([np.roll(rgba[..., :3], 1 + n % 2, axis=2), rgba[..., 3]]) for n, rgba in enumerate(drawn[:20])]
-    return _half_known(seed, [(f"pack{n}", Shot(rgba[..., :3], rgba[..., 3] > 127)) for n, rgba in enumerate(drawn)], (0.4, 0.9))
+    drawn += [
+        np.dstack([np.roll(rgba[..., :3], 1 + n % 2, axis=2), rgba[..., 3]])
+        for n, rgba in enumerate(drawn[:20])
+    ]
+    return _half_known(
+        seed,
+        [(f"pack{n}", Shot(rgba[..., :3], rgba[..., 3] > 127)) for n, rgba in enumerate(drawn)],
+        (0.4, 0.9),
+    )
 
 
 def siblings(seed: int) -> Case:
     """The cartons' catalogue pictures, of which half are unknown flavours of the same brands."""
     images, labels = datasets.labelled("cartons", "examples")
-    shots = [(label, Shot(image, np.asarray(foreground(image)))) for image, label in zip(images, labels, strict=True)]
-    return _half_known(seed, [shots[n] for n in np.random.default_rng(seed).permutation(len(shots))], (0.6, 1))
+    shots = [
+        (label, Shot(image, np.asarray(foreground(image))))
+        for image, label in zip(images, labels, strict=True)
+    ]
+    return _half_known(
+        seed, [shots[n] for n in np.random.default_rng(seed).permutation(len(shots))], (0.6, 1)
+    )
 
 
 def mixed(seed: int) -> Case:
     """As `clutter`, with every second object learned in grey."""
     case = turntable("clutter", seed)
-    return replace(case, images=[_grey(image) if n // 4 % 2 else image for n, image in enumerate(case.images)])
+    return replace(
+        case, images=[_grey(image) if n // 4 % 2 else image for n, image in enumerate(case.images)]
+    )
 
 
 def placement(seed: int) -> Case:
@@ -229,7 +274,9 @@ def strangers(seed: int) -> Case:
     shots = [(f"obj{n}", datasets.coil(n, 5 * int(rng.integers(72)))) for n in range(1, 101, 2)]
     shots += [(f"part{n}", _part(rng)) for n in range(10)]
     case = _learning(shots, "found")
-    for photo in datasets.labelled("cartons", "photos")[0][::8] + datasets.labelled("covers", "photos")[0][::2]:
+    for photo in (
+        datasets.labelled("cartons", "photos")[0][::8] + datasets.labelled("covers", "photos")[0][::2]
+    ):
         image, (label, shot) = photo.copy(), shots[rng.integers(len(shots))]
         centre = rng.uniform(0.3, 0.7, 2) * image.shape[1::-1]
         case.truths.append([_put(image, label, shot, _any_way(rng, shot, centre, (0.6, 1.6)))])
@@ -245,15 +292,22 @@ def edges(seed: int) -> Case:
         image = clutter(rng, case.images[:index] + case.images[index + 1 :], 240, 320)
         tilt = np.array([[1, 0, 0], [0, rng.uniform(0.7, 1), 0], [*rng.uniform(-0.0015, 0.0015, 2), 1]])
         centre = geometry.shift(rng.choice([18, 301]), rng.uniform(70, 170))
-        matrix = centre @ geometry.turn(rng.uniform(0, 360)) @ tilt @ _any_way(rng, shot, np.zeros(2), (0.9, 1.5))
+        matrix = (
+            centre @ geometry.turn(rng.uniform(0, 360)) @ tilt @ _any_way(rng, shot, np.zeros(2), (0.9, 1.5))
+        )
         points = geometry.apply(matrix, _put(image, "", shot, matrix).points)
         case.truths.append([Truth(case.labels[index], (*points.min(axis=0), *points.max(axis=0)))])
-        case.queries.append(np.asarray(Image.fromarray(image).filter(ImageFilter.GaussianBlur(rng.uniform(0, 1.8)))))
+        case.queries.append(
+            np.asarray(Image.fromarray(image).filter(ImageFilter.GaussianBlur(rng.uniform(0, 1.8))))
+        )
     return case
 
 
 CASES: dict[str, Callable[[int], Case]] = {
-    **{kind: partial(turntable, kind) for kind in ("plain", "clutter", "upright", "occluded", "relit", "turned", "small", "grey")},
+    **{
+        kind: partial(turntable, kind)
+        for kind in ("plain", "clutter", "upright", "occluded", "relit", "turned", "small", "grey")
+    },
     "mixed": mixed,
     "cartons": partial(photos, "cartons"),
     "covers": partial(photos, "covers"),

@@ -30,7 +30,9 @@ def accuracy(case: Case, given: list[Any], best_threshold: bool = False) -> floa
     if case.measure == "named":
         return 100 * float(np.mean([label == truth.label for label, (truth,) in pairs]))
     if case.measure == "placed":
-        return 100 * float(np.mean([bool(found) and _within_a_pixel(found[0], truth) for found, (truth,) in pairs]))
+        return 100 * float(
+            np.mean([bool(found) and _within_a_pixel(found[0], truth) for found, (truth,) in pairs])
+        )
     judged = sorted((each for found, truths in pairs for each in _judged(found, truths)), reverse=True)
     right = np.cumsum([0, *(is_right for _, is_right in judged)])
     f1 = 200 * right / (np.arange(len(right)) + sum(map(len, case.truths)))
@@ -41,7 +43,11 @@ def _judged(detections: Sequence[Any], truths: list[Truth]) -> list[tuple[float,
     """Each detection's score, and whether it is the first to overlap a true box of its label by half."""
     unclaimed, judged = dict(enumerate(truths)), []
     for found in detections:
-        claims = [n for n, truth in unclaimed.items() if truth.label == found.label and overlap(found.box, truth.box or ()) >= 0.5]
+        claims = [
+            n
+            for n, truth in unclaimed.items()
+            if truth.label == found.label and overlap(found.box, truth.box or ()) >= 0.5
+        ]
         judged.append((found.score, bool(claims) and bool(unclaimed.pop(claims[0]))))
     return judged
 

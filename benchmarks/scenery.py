@@ -19,7 +19,10 @@ def clutter(rng: np.random.Generator, pool: Sequence[Array], height: int, width:
     lattice = np.argwhere(np.ones((height // 12 + 2, width // 12 + 2))) * 12 + 34
     for y, x in rng.permutation(lattice).tolist():
         source, (tall, wide) = pool[rng.integers(len(pool))], rng.integers(12, 41, 2)
-        top, left = (rng.integers(n // 10, n - n // 10 - side) for n, side in zip(source.shape, (tall, wide), strict=False))
+        top, left = (
+            rng.integers(n // 10, n - n // 10 - side)
+            for n, side in zip(source.shape, (tall, wide), strict=False)
+        )
         y, x = y - rng.integers(tall - 11), x - rng.integers(wide - 11)
         canvas[y : y + tall, x : x + wide] = source[top : top + tall, left : left + wide]
     return canvas[40:-60, 40:-60].copy()
@@ -34,11 +37,17 @@ def placing(shot: Shot, centre: Sequence[float], angle: float = 0, scale: float 
 
 def paste(canvas: Array, shot: Shot, matrix: Array) -> Array:
     """Draw a picture's object on the canvas through a matrix. Returns the pixels that it covers."""
-    back = geometry.shift(0.5, 0.5) @ np.linalg.inv(matrix) @ geometry.shift(-0.5, -0.5)  # Pillow's pixel edges
+    back = (
+        geometry.shift(0.5, 0.5) @ np.linalg.inv(matrix) @ geometry.shift(-0.5, -0.5)
+    )  # Pillow's pixel edges
     size, terms = canvas.shape[1::-1], (back / back[2, 2]).ravel()[:8].tolist()
 
     def mapped(pixels: Array) -> Array:
-        return np.asarray(Image.fromarray(pixels).transform(size, Image.Transform.PERSPECTIVE, terms, Image.Resampling.BICUBIC))
+        return np.asarray(
+            Image.fromarray(pixels).transform(
+                size, Image.Transform.PERSPECTIVE, terms, Image.Resampling.BICUBIC
+            )
+        )
 
     covered = mapped(shot.mask * np.uint8(255)) > 127
     canvas[covered] = mapped(shot.image)[covered]
@@ -49,8 +58,14 @@ def relit(rng: np.random.Generator, image: Array) -> Array:
     """The image under another exposure, tone curve and white balance, with a shadow, noise and JPEG."""
     height, width, _ = image.shape
     towards = rng.uniform(0, 2 * np.pi)
-    slope = np.cos(towards) * np.linspace(-1, 1, width) + np.sin(towards) * np.linspace(-1, 1, height)[:, None]
-    light = (1 - rng.uniform(0, 0.2) * (1 + slope))[..., None] * rng.uniform(0.6, 1.25) * np.exp(rng.normal(0, 0.1, 3))
+    slope = (
+        np.cos(towards) * np.linspace(-1, 1, width) + np.sin(towards) * np.linspace(-1, 1, height)[:, None]
+    )
+    light = (
+        (1 - rng.uniform(0, 0.2) * (1 + slope))[..., None]
+        * rng.uniform(0.6, 1.25)
+        * np.exp(rng.normal(0, 0.1, 3))
+    )
     pixels = 255 * light * (image / 255) ** np.exp(rng.uniform(-0.3, 0.3)) + rng.normal(0, 3, image.shape)
     file = io.BytesIO()
     Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(file, "JPEG", quality=75)

@@ -67,7 +67,9 @@ class Cutout:
         planes, solid = self.warp(matrix, height, width), self.cover(matrix, height, width) > 0.99
         solid = solid[:-2] & solid[2:]
         solid = solid[:, :-2] & solid[:, 2:]
-        steps = np.abs(planes[:, 1:, 1:] - planes[:, :-1, :-1]) + np.abs(planes[:, 1:, :-1] - planes[:, :-1, 1:])
+        steps = np.abs(planes[:, 1:, 1:] - planes[:, :-1, :-1]) + np.abs(
+            planes[:, 1:, :-1] - planes[:, :-1, 1:]
+        )
         inner = steps.sum(axis=0)[1:-1, 1:-1][solid[1:, 1:] & solid[:-1, :-1]]
         return float(np.clip(2 - inner.sum() / max(1, inner.size) / 0.03, 0, 1))
 

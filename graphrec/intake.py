@@ -103,10 +103,10 @@ def _categories(model: Model, categories: Any, count: int) -> list[dict[str, Any
     return [{name: columns[name][row] for name in model.partitionings or columns} for row in range(count)]
 
 
-def new_examples(
-    model: Model, images: Any, labels: Any, masks: Any, boxes: Any, poses: Any, categories: Any, work: Work
+def take_examples(
+    model: Model, images: Any, labels: Any, masks: Any, boxes: Any, poses: Any, categories: Any, *, work: Work
 ) -> list[Example]:
-    """The examples that the model does not know yet. One error lists every one that is bad."""
+    """Examples at working size, with no ids yet. One error lists every one that is bad."""
     images = image_list(images)
     count = len(images)
     if not count or labels is None:
@@ -127,7 +127,7 @@ def new_examples(
             return Example(-1, label, source, pose, named, cutout)
         except InputError as error:
             name = os.fspath(images[row]) if isinstance(images[row], str | os.PathLike) else f"image {row}"
-            return str(error) if name in str(error) else f"{name}: {error}"
+            return str(error) if str(error).startswith(name) else f"{name}: {error}"
 
     taken = list(work.map(take, range(count), "reading"))
     faults = [each for each in taken if isinstance(each, str)]
@@ -135,7 +135,11 @@ def new_examples(
         raise InputError(
             faults[0] if len(faults) == 1 else "\n  ".join([f"{len(faults)} examples are bad:", *faults])
         )
-    examples = [each for each in taken if isinstance(each, Example)]
+    return [each for each in taken if isinstance(each, Example)]
+
+
+def unknown(model: Model, examples: list[Example]) -> list[Example]:
+    """Those that the model does not know yet, with their ids."""
     touched = {example.label for example in examples}
     known = {(each.label, each.cutout.digest) for each in model.examples if each.label in touched}
     fresh: list[Example] = []

@@ -69,6 +69,8 @@ class Model:
 
     def extended(self, added: Sequence[Example], work: Work) -> "Model":
         """A model that also knows these examples."""
+        if not added:
+            return self
         examples = (*self.examples, *added)
         channels = tuple(channel.extended(self.framing, examples, work) for channel in self.channels)
         model = replace(self, channels=channels, examples=examples, next_id=added[-1].id + 1)
@@ -126,8 +128,14 @@ class Model:
             for channel in self.channels:
                 features = channel.describe(view)
                 if view.is_twin and not channel.calculator.colour:
-                    features = replace(features, members=features.members[:0], valid=features.valid[:0], angles=None)
-                kept = features if keep else replace(features, descriptors=np.empty((len(features.xy), 0), np.float32))
+                    features = replace(
+                        features, members=features.members[:0], valid=features.valid[:0], angles=None
+                    )
+                kept = (
+                    features
+                    if keep
+                    else replace(features, descriptors=np.empty((len(features.xy), 0), np.float32))
+                )
                 results.append((kept, frames_of(features, view), channel.match(features)))
             return results
 

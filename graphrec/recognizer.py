@@ -17,8 +17,9 @@ from .estimator import Estimator
 from .examples import Example
 from .inputs.images import is_one_image, read_image
 from .inputs.masks import read_mask
-from .intake import as_label, column, image_list, new_examples
+from .intake import as_label, column, image_list, take_examples, unknown
 from .model import Model
+from .ranges import whole_number
 from .recipe import recipe_of
 from .stages import Candidate, Query, Search
 from .tables import Array
@@ -26,6 +27,7 @@ from .work import Work, one_blas_thread
 
 T = TypeVar("T")
 _SWAP = threading.Lock()
+os.register_at_fork(before=_SWAP.acquire, after_in_parent=_SWAP.release, after_in_child=_SWAP.release)
 
 
 @dataclass(frozen=True)
@@ -120,16 +122,16 @@ class Recognizer(Estimator):
             poses: your own angles in degrees for each, such as a turntable's.
             categories: maps each partitioning's name to one value for each image, coarse to fine.
         """
+        self._adopt(self._first_model(images, labels, masks, boxes, poses, categories))
+        return self
+
+    def _first_model(self, *columns: Any) -> Model:
         keywords = self.get_params()
         search, work = settings.search_of(keywords), settings.work_of(keywords)
         model = Model.empty(recipe_of(keywords), search)
         settings.check_honoured(keywords, search, model)
         with one_blas_thread():
-            model = model.extended(
-                new_examples(model, images, labels, masks, boxes, poses, categories, work), work
-            )
-        self._adopt(model)
-        return self
+            return model.extended(unknown(model, take_examples(model, *columns, work=work)), work)
 
     def partial_fit(
         self,
@@ -141,15 +143,16 @@ class Recognizer(Estimator):
         categories: Any = None,
     ) -> Self:
         """Add examples, of known or new labels. The arguments are those of `fit`."""
+        columns = (images, labels, masks, boxes, poses, categories)
         if self._model is None:
-            return self.fit(images, labels, masks, boxes, poses, categories)
+            first = self._first_model(*columns)
+            with _SWAP:
+                if self._model is None:
+                    self._adopt(first)
+                    return self
         model, _, work = self._ready(empty=True)
-        added = new_examples(model, images, labels, masks, boxes, poses, categories, work)
-
-        def extend(model: Model) -> Model:
-            return model.extended([replace(each, id=model.next_id + n) for n, each in enumerate(added)], work)
-
-        return self._change(extend) if added else self
+        examples = take_examples(model, *columns, work=work)
+        return self._change(lambda model: model.extended(unknown(model, examples), work))
 
     def forget(self, label: Label | None = None, *, example: int | None = None) -> Self:
         """Remove every example of a label, or one example by its id."""
@@ -194,7 +197,7 @@ class Recognizer(Estimator):
         `mask` confines the search, `labels` keeps only those, and `limit` only so many.
         """
         model, search, work = self._ready()
-        limit = None if limit is None else settings.whole_number("limit", limit, 0)
+        limit = None if limit is None else whole_number("limit", limit, 0)
         with one_blas_thread():
             query = _query(model, search, work, image, mask, None)
             allowed = None if labels is None else _examples_of(model, labels)
@@ -221,7 +224,7 @@ class Recognizer(Estimator):
     def rank(self, image: Any, mask: Any = None, n: int = 1) -> Detections:
         """Closed set: the best placement of each of the n best labels, with no threshold."""
         model, search, work = self._ready()
-        n = min(settings.whole_number("n", n, 1), len(model.labels))
+        n = min(whole_number("n", n, 1), len(model.labels))
         with one_blas_thread():
             query = _query(model, search, work, image, mask, n)
             return selection.best_labels(model, query, model.verify(query, model.propose(query)), n)
@@ -246,7 +249,7 @@ class Recognizer(Estimator):
             )
             return row
 
-        n = min(settings.whole_number("n", n, 1), len(model.labels))
+        n = min(whole_number("n", n, 1), len(model.labels))
         return np.reshape(self._each(model, images, masks, n, scores), (-1, len(model.labels)))
 
     def predict_proba(self, images: Any, masks: Any = None) -> Array:

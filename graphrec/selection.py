@@ -13,7 +13,7 @@ from .tables import Array
 SAME_PLACE = 0.5
 """A candidate is taken for a better one's object when that covers this share of it."""
 HIDDEN = 0.45
-"""...unless the better one is much larger and matches only this share as well there: then it lies underneath."""
+"""...unless that is much larger, and matches only this share as well there: then it lies underneath."""
 ALTERNATIVES = 5
 
 
@@ -24,7 +24,12 @@ def every_copy(model: Model, query: Query, candidates: Sequence[Candidate], limi
     for index, candidate in enumerate(candidates):
         if candidate.score < query.search.threshold or len(found) == limit:
             break
-        if free[index] and not candidate.rejected and candidate.score > 0 and not places.explained(index, kept):
+        if (
+            free[index]
+            and not candidate.rejected
+            and candidate.score > 0
+            and not places.explained(index, kept)
+        ):
             rivals = places.taken_by(index)
             free &= ~rivals
             kept.append(index)

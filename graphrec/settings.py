@@ -3,10 +3,10 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from .errors import SettingError
+from .ranges import number, whole_number
 from .recipe import preset_named
 from .stages import Search
 from .work import Work, usable_cores
@@ -19,20 +19,6 @@ LEARNING = ("preset", "features", "memory", "readout", "verifier", "random_state
 SEARCH = tuple(field.name for field in dataclasses.fields(Search))
 TRANSFORMS = ("rigid", "similarity", "affine", "perspective")
 SMALLEST = 16
-
-
-def number(name: str, value: Any, low: float, high: float) -> float:
-    """A real number within closed bounds."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
-        raise SettingError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
-    return float(value)
-
-
-def whole_number(name: str, value: Any, low: int) -> int:
-    """An integer of at least `low`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
-        raise SettingError(f"{name} must be a whole number of {low} or more, not {value!r}")
-    return int(value)
 
 
 def _word(name: str, value: Any, words: tuple[str, ...]) -> str:

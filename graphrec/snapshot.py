@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import settings, storage
+from . import ranges, settings, storage
 from .channel import Channel
 from .errors import GraphrecError, ModelError, PluginError, SettingError
 from .examples import Cutout, Example
@@ -50,7 +50,7 @@ def load(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Model]:
     with _refusing(os.fspath(path)):
         keywords = {name: _tuples(state["keywords"][name]) for name in KEYWORDS}
         search, model = settings.search_of(keywords), restore_model(state["model"])
-        settings.whole_number("random_state", keywords["random_state"], 0)
+        ranges.whole_number("random_state", keywords["random_state"], 0)
         settings.check_honoured(keywords, search, model)
     return keywords, model
 

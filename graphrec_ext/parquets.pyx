@@ -12,9 +12,8 @@ cdef extern from "parquets.h" nogil:
 
     ctypedef struct gr_parquet_shape:
         float radius, floor, rival
-        float tune[16]
 
-    ctypedef int (*gr_cells_t)(const float *, int, int, int, int, float *) noexcept nogil
+    ctypedef int (*gr_cells_t)(const float *, int, int, int, float *) noexcept nogil
     ctypedef int (*gr_parquets_t)(
         const float *, int, int, const float *, int, const gr_parquet_shape *, float *, float *, float *
     ) noexcept nogil
@@ -23,7 +22,7 @@ cdef extern from "parquets.h" nogil:
     int gr_cell_count(int pixels)
 
 
-def cells(const float[:, :, ::1] planes, int blurs=0):
+def cells(const float[:, :, ::1] planes):
     """float32 (rows, columns, 16): the cell at every fourth pixel of a view's planes (kernels/cells.h)."""
     cdef int height = planes.shape[1], width = planes.shape[2], failed
     if planes.shape[0] not in (1, 3) or min(height, width) < 1:
@@ -31,20 +30,19 @@ def cells(const float[:, :, ::1] planes, int blurs=0):
     result = np.empty((gr_cell_count(height), gr_cell_count(width), GR_LANES_PER_CELL), np.float32)
     cdef float[:, :, ::1] out = result
     with nogil:
-        failed = gr_cells(current_level())(&planes[0, 0, 0], planes.shape[0], height, width, blurs, &out[0, 0, 0])
+        failed = gr_cells(current_level())(&planes[0, 0, 0], planes.shape[0], height, width, &out[0, 0, 0])
     if failed:
         raise MemoryError
     return result
 
 
-def turned_parquets(const float[:, :, ::1] cells, const float[:, ::1] points, float radius, float floor, float rival, tune):
+def turned_parquets(const float[:, :, ::1] cells, const float[:, ::1] points, float radius, float floor, float rival):
     """The places (F, 2), directions (F,) and descriptors (F, 144) of the parquets at some points.
 
     A point with less energy than `floor` gives none. With `rival` under 1, a point gives one for
     each direction that is within that share of its strongest, up to four.
     """
-    cdef gr_parquet_shape shape
-    shape.radius, shape.floor, shape.rival, shape.tune = radius, floor, rival, tune
+    cdef gr_parquet_shape shape = gr_parquet_shape(radius, floor, rival)
     cdef int made = 0, most = points.shape[0] * (GR_PARQUET_TURNS if rival < 1 else 1)
     if cells.shape[2] != GR_LANES_PER_CELL or points.shape[1] != 2 or points.shape[0] > 2**28:
         raise ValueError("parquets need cells and (x, y) points")

@@ -36,10 +36,6 @@ cdef class Mipmap:
             self.image.levels += 1
             finer = half
 
-    def level(self, int index):
-        """The image after so many halvings, or after as many as it has."""
-        return self.arrays[min(max(index, 0), self.image.levels - 1)]
-
     def warp(self, const double[:, ::1] matrix, int height, int width, bint colour):
         """float32 (3 or 1, height, width): luma, red - luma and blue - luma at `matrix` of each pixel."""
         if matrix.shape[0] != 3 or matrix.shape[1] != 3 or min(height, width) < 1:

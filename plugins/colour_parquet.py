@@ -2,41 +2,69 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from graphrec.api import Calculator, Features, View, hookimpl
-from graphrec.tuning import t, ts
-from graphrec_ext.parquets import cells, turned_parquets
+from graphrec.api import Array, Calculator, Features, View, hookimpl, number
+from graphrec.api.turned import cells, turned_parquets
 
-TUNE = ts("p", [0.5, 0.5, 0.03, 0.3, 0.1, 0.15, 1.5, 1.7, 1.0, 1.5, 0.65, 0.45, 0.9, 4, 0.0, 1.0])
+FLOOR = 0.015
+"""A parquet with less energy is flat, and has no direction."""
+SMALL_VIEW = 128 * 128
+"""A smaller view of a query is sampled more densely: it is cheap, and shows the largest objects."""
 
 
 @dataclass
 class ColourParquet(Calculator):
-    """Nine nodes: a centre and a ring, each with a small jet and its colour."""
+    """A centre and a ring of eight nodes, each with a small jet and its colour.
+
+    Args:
+        radius: of the ring, in pixels.
+        example_step, query_step: pixels between parquets.
+        rival: an example is also learned in any other direction that is this share as strong as its
+            strongest; 1 learns only that.
+    """
+
+    radius: float = 7.5
+    example_step: float = 7.0
+    query_step: float = 8.0
+    rival: float = 0.3
 
     turns = True
     colour = True
-    radius: float = t("radius", 7.5)
-    example_step: float = t("estep", 7.0)
-    query_step: float = t("qstep", 8.0)
-    rival: float = t("rival", 0.3)
+
+    def __post_init__(self) -> None:
+        for name, low, high in (
+            ("radius", 1, 64),
+            ("example_step", 2, 64),
+            ("query_step", 2, 64),
+            ("rival", 0.01, 1),
+        ):
+            number(f"colour-parquet: {name}", getattr(self, name), low, high)
 
     def describe(self, view: View) -> Features:
         _, height, width = view.planes.shape
-        step = self.example_step if view.is_example else self.query_step
-        if not view.is_example:
-            step *= min(1, (height * width / t("dense", 128 * 128)) ** 0.25)
-        columns, rows = (np.arange((side - 1) % step / 2, side - 0.5, step, dtype=np.float32) for side in (width, height))
-        points = np.empty((len(rows), len(columns), 2), np.float32)
-        points[..., 0], points[..., 1] = columns, rows[:, None]
+        closer = min(1, max(0.5, (height * width / SMALL_VIEW) ** 0.25))
+        points, pixels = _grid(
+            height, width, self.example_step if view.is_example else self.query_step * closer
+        )
         if view.mask is not None:
-            points = points[view.mask[np.rint(rows).astype(int)][:, np.rint(columns).astype(int)]]
+            points = points.compress(view.mask.take(pixels), axis=0)
+        rival = self.rival if view.is_example else 1
         xy, angles, descriptors = turned_parquets(
-            cells(view.planes, t("blurs", 0)), points.reshape(-1, 2), self.radius, t("floor", 0.015), self.rival if view.is_example else 1, TUNE
+            cells(np.ascontiguousarray(view.planes)), points, self.radius, FLOOR, rival
         )
         return Features.of_nodes(xy, descriptors, angles)
+
+
+@lru_cache(64)
+def _grid(height: int, width: int, step: float) -> tuple[Array, Array]:
+    """Evenly spread points, and the flat index of each one's pixel."""
+    columns, rows = (np.arange((side - 1) % step / 2, side - 0.6, step) for side in (width, height))
+    points = np.empty((len(rows), len(columns), 2), np.float32)
+    points[..., 0], points[..., 1] = columns, rows[:, None]
+    return points.reshape(-1, 2), (np.rint(rows)[:, None] * width + np.rint(columns)).astype(np.intp).ravel()
 
 
 @hookimpl

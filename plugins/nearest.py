@@ -7,7 +7,6 @@ import numpy as np
 
 from graphrec.api import Array, Features, Matches, Memory, ModelError, SettingError, State, Work, hookimpl
 from graphrec.api.approximate import Lists, Projection, Tree, lists_state, merged, restore_lists, search
-from graphrec.tuning import t
 
 SAMPLE_EXAMPLES, SAMPLE_FEATURES = 64, 16_000
 """The projection is fitted on at most so many of each."""
@@ -22,11 +21,11 @@ class Nearest(Memory):
     entries wait in a small second set of lists, so that adding costs about what is added.
     """
 
-    neighbours: int = t("k", 6)
-    dimensions: int = t("dims", 48)
-    list_size: int = t("list", 128)
-    branches: int = t("branches", 4)
-    probes: int = t("probes", 5)
+    neighbours: int = 6
+    dimensions: int = 48
+    list_size: int = 128
+    branches: int = 4
+    probes: int = 5
 
     def __post_init__(self) -> None:
         for name, allowed in (
@@ -38,7 +37,9 @@ class Nearest(Memory):
         ):
             if not isinstance(getattr(self, name), int) or getattr(self, name) not in allowed:
                 step = f", in steps of {allowed.step}" if allowed.step > 1 else ""
-                raise SettingError(f"nearest: {name} must be a whole number from {allowed[0]} to {allowed[-1]}{step}")
+                raise SettingError(
+                    f"nearest: {name} must be a whole number from {allowed[0]} to {allowed[-1]}{step}"
+                )
         self.segments: tuple[Lists, ...] = ()
         self.numbers = np.zeros(0, np.int32)
 
@@ -62,7 +63,7 @@ class Nearest(Memory):
             return
         if not self.segments:
             self.tree = Tree.fit(codes, len(codes) // self.list_size, work.seed)
-        runs = work.map(lambda at: self.tree.probes(codes[at : at + RUN], t("addb", 2), 1), range(0, len(codes), RUN))
+        runs = work.map(lambda at: self.tree.probes(codes[at : at + RUN], 2, 1), range(0, len(codes), RUN))
         homes, known = np.concatenate(list(runs))[:, 0].clip(0), len(self.numbers)
         self.numbers = np.arange(known + len(codes), dtype=np.int32)
         segments = (*self.segments, Lists.pack(codes, self.numbers[known:], homes, self.tree.leaves))
@@ -74,7 +75,9 @@ class Nearest(Memory):
     def remove(self, keep: Array) -> bool:
         if 2 * np.count_nonzero(keep) < len(keep) or not self.segments:
             return False
-        self.segments = (merged(self.segments, np.where(keep, np.cumsum(keep, dtype=np.int32) - 1, np.int32(-1))),)
+        self.segments = (
+            merged(self.segments, np.where(keep, np.cumsum(keep, dtype=np.int32) - 1, np.int32(-1))),
+        )
         self.numbers = self.numbers[: np.count_nonzero(keep)]
         return True
 
@@ -87,7 +90,9 @@ class Nearest(Memory):
         found = entries >= 0
         if found.all():
             return Matches.of_rows(entries, similarities)
-        return Matches(np.cumsum([0, *found.sum(axis=1)], dtype=np.int64), entries[found], similarities[found])
+        return Matches(
+            np.cumsum([0, *found.sum(axis=1)], dtype=np.int64), entries[found], similarities[found]
+        )
 
     def origins(self) -> Array:
         return self.numbers
@@ -104,10 +109,15 @@ class Nearest(Memory):
         self.projection = Projection.restore(state["projection"], self.layout.members * self.layout.width)
         if len(state["lists"]) not in (3, 4):
             raise ModelError("nearest: its lists are incomplete")
-        trunk, branches, *segments = (restore_lists(each, len(self.projection.offset), 2**31) for each in state["lists"])
+        trunk, branches, *segments = (
+            restore_lists(each, len(self.projection.offset), 2**31) for each in state["lists"]
+        )
         self.tree, self.segments = Tree(trunk, branches), tuple(segments)
         self.numbers = np.arange(sum(np.count_nonzero(each.ids >= 0) for each in segments), dtype=np.int32)
-        if any(len(each.starts) != self.tree.leaves + 1 or each.ids.max(initial=-1) >= len(self.numbers) for each in segments):
+        if any(
+            len(each.starts) != self.tree.leaves + 1 or each.ids.max(initial=-1) >= len(self.numbers)
+            for each in segments
+        ):
             raise ModelError("nearest: its lists do not fit together")
 
 

@@ -3,6 +3,7 @@
 from ..errors import InputError, ModelError, PluginError, SettingError
 from ..hooks import hookimpl
 from ..parts import Calculator, Layout, Memory, Similarity, State, stored
+from ..ranges import number, whole_number
 from ..tables import Array, Features, Matches, View
 from ..work import Work
 
@@ -22,5 +23,7 @@ __all__ = [
     "View",
     "Work",
     "hookimpl",
+    "number",
     "stored",
+    "whole_number",
 ]

@@ -11,11 +11,10 @@ from graphrec_ext.lists import Lists, quantise, search, sums
 from ..errors import ModelError
 from ..parts import State, stored
 from ..tables import Array
-from ..tuning import t
 
-ROUNDS = t("rounds", 4)
+ROUNDS = 4
 """Of k-means, at each level."""
-TRAINING = t("training", 24)
+TRAINING = 24
 """Codes that k-means sees for each centre."""
 
 
@@ -37,7 +36,7 @@ class Projection:
         variances, axes = variances[::-1][:dimensions].clip(0), axes[:, ::-1][:, :dimensions]
         floor = variances.sum() * max(1e-3, 1 / (count + 1)) + 1e-12  # a small sample hides directions
         matrix = np.zeros((width, min(dimensions, -(-width // 16) * 16)), np.float32)
-        matrix[:, : axes.shape[1]] = axes * (1 + variances / floor) ** -t("whiten", 0.25)
+        matrix[:, : axes.shape[1]] = axes * (1 + variances / floor) ** -0.25
         return cls(matrix, mean @ matrix)
 
     def __call__(self, rows: Array) -> Array:
@@ -68,7 +67,7 @@ class Tree:
         rng = np.random.default_rng(seed)
         leaves = max(1, min(leaves, len(codes)))
         codes = codes[rng.permutation(len(codes))[: TRAINING * leaves]]
-        count = min(leaves, 16 * math.ceil(t("trunk", 1.5) * math.sqrt(leaves) / 16))
+        count = min(leaves, 16 * math.ceil(1.5 * math.sqrt(leaves) / 16))
         few = codes[: 4 * TRAINING * count]
         trunk = _k_means(few, np.zeros(len(few), np.int32), np.array([count]))
         homes = _nearest(trunk, codes, np.zeros((len(codes), 1), np.int32), 1)[:, 0]
@@ -111,7 +110,10 @@ def lists_state(lists: Lists) -> State:
 def restore_lists(state: State, width: int, ids_below: int) -> Lists:
     """Lists from their arrays, checked."""
     blocks = stored(state, "bytes", np.uint8, (None, width // 4, 16, 4))
-    ids, starts = stored(state, "ids", np.int32, (len(blocks), 16)), stored(state, "starts", np.int32, (None,))
+    ids, starts = (
+        stored(state, "ids", np.int32, (len(blocks), 16)),
+        stored(state, "starts", np.int32, (None,)),
+    )
     if ids.max(initial=-1) >= ids_below:
         raise ModelError("a list holds an entry that does not exist")
     try:

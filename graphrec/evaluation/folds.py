@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .. import settings
+from .. import ranges
 from ..errors import InputError, SettingError
 from ..inputs.sets import ExampleSet
 from .outcomes import spelled
@@ -26,7 +26,7 @@ def cross_validate(
     if by not in ("view", "object"):
         raise SettingError(f"cross-validation is by view or by object, not by {by!r}")
     units = _views(example_set) if by == "view" else _objects(example_set)
-    folds = min(settings.whole_number("folds", folds, 2), len(units))
+    folds = min(ranges.whole_number("folds", folds, 2), len(units))
     trials, failures = [], []
     for fold in range(folds):
         held = {row for unit in units[fold::folds] for row in unit}

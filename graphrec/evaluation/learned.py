@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..examples import Cutout
 from ..inputs.images import read_image
-from ..intake import new_examples
+from ..intake import take_examples
 from ..model import Model
 from ..work import Work
 
@@ -36,7 +36,9 @@ class Learned:
         picture = read_image(image)
         for mask, box in regions:
             try:
-                (example,) = new_examples(self.blank, [picture], [""], [mask], [box], None, None, Work())
+                (example,) = take_examples(
+                    self.blank, [picture], [""], [mask], [box], None, None, work=Work()
+                )
             except InputError:
                 continue  # what cannot be learned was not
             cutout = example.cutout

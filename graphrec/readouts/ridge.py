@@ -19,8 +19,8 @@ from ..api.dense import DenseMemory
 from ..channel import Channel
 from ..errors import ModelError, SettingError
 from ..parts import State, stored
+from ..ranges import number
 from ..selection import ALTERNATIVES
-from ..settings import number
 from ..stages import Candidate, Query, Readout
 from ..tables import Array, Matches
 from ..work import Work

@@ -17,8 +17,8 @@ from .. import geometry
 from ..api.gas import unit_rows
 from ..channel import Channel
 from ..parts import Memory
+from ..ranges import number
 from ..selection import ALTERNATIVES
-from ..settings import number
 from ..stages import Candidate, Query, Readout
 from ..tables import Array, Features, Matches
 from ..work import Work

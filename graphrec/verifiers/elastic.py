@@ -17,7 +17,6 @@ from ..examples import Cutout
 from ..parts import State
 from ..stages import Candidate, Query, Verifier
 from ..tables import Array
-from ..tuning import t
 from ..work import Work
 from . import poses, scoring, shapes
 from .templates import Templates
@@ -26,13 +25,13 @@ from .trials import FREEDOM, Trials
 if TYPE_CHECKING:
     from ..model import Model
 
-WAVE, DEEPEST = t("wave", 8), t("deep", 32)
+WAVE, DEEPEST = 8, 32
 """In a closed set, candidates are tried so many at a time, up to so many."""
-FAR_BEHIND = t("far", 0.4)
+FAR_BEHIND = 0.4
 """Once one is sure, those with less than this share of its votes are passed over."""
-SURE, HOPEFUL = t("sure", 0.0), t("hopeful", -3.0)
+SURE, HOPEFUL = 0.0, -3.0
 """Log-odds at the coarse size: enough to stop looking, and enough to earn a closer look."""
-BEHIND, CLOSE_RIVALS = t("behind", 3.5), 6
+BEHIND, CLOSE_RIVALS = 3.5, 6
 """A place gets a closer look at so many candidates, within these log-odds of its leader."""
 COHERENT = 0.2
 """Phases that agree less than this come from a turn in depth, and would not improve the map."""
@@ -88,7 +87,9 @@ class Elastic(Verifier):
         cutout, transform = model.examples[candidate.example].cutout, query.search.transform
         matrix = query.to_pixels @ candidate.matrix
         scale = shapes.scale_of(matrix, cutout)
-        rungs = {self.templates.rung(cutout, scale, highest) for highest in (0, 2, 4)} if self.phase else set()
+        rungs = (
+            {self.templates.rung(cutout, scale, highest) for highest in (0, 2, 4)} if self.phase else set()
+        )
         for rung in sorted(rungs):
             match = self._match(query, cutout, rung, matrix, FREEDOM[transform], phases=2)
             if match["coherence"] < COHERENT or match["folded"]:
@@ -104,7 +105,16 @@ class Elastic(Verifier):
         simple, graph = shapes.least_turned(simple, candidate.graph, cutout)
         return replace(candidate, matrix=simple, graph=graph, pose=pose)
 
-    def _match(self, query: Query, cutout: Cutout, rung: int, matrix: Array, freedom: int, moves: int = 0, phases: int = 0) -> np.void:
+    def _match(
+        self,
+        query: Query,
+        cutout: Cutout,
+        rung: int,
+        matrix: Array,
+        freedom: int,
+        moves: int = 0,
+        phases: int = 0,
+    ) -> np.void:
         matches = np.zeros(1, elastic.MATCH)
         matches["matrix"] = matrix
         graph = self.templates.get(cutout, rung, query.picture.pixels.shape[2] == 3).graph
@@ -147,7 +157,11 @@ def _open_set(trials: Trials, query: Query) -> list[int]:
     for leader in range(len(order)):
         if free[leader]:
             shorter = np.minimum(lengths, lengths[leader])
-            here = free & (np.hypot(x - x[leader], y - y[leader]) < shorter / 5) & (lengths + lengths[leader] < 3 * shorter)
+            here = (
+                free
+                & (np.hypot(x - x[leader], y - y[leader]) < shorter / 5)
+                & (lengths + lengths[leader] < 3 * shorter)
+            )
             here[leader] = True
             free &= ~here
             # Parts can lie across each other, so a sure candidate is looked at whatever leads it.

@@ -35,7 +35,9 @@ def interpolated(model: "Model", position: int, similarity: Callable[[Cutout], f
     for axis in range(len(own)):
         sides = []  # the similarity of the nearest view on each side, and its offset
         for sign in (-1, 1):
-            beside = np.flatnonzero((axes == axis) & (sign * offsets[:, axis] > 0) & (distances <= NEIGHBOURING))
+            beside = np.flatnonzero(
+                (axes == axis) & (sign * offsets[:, axis] > 0) & (distances <= NEIGHBOURING)
+            )
             if len(beside):
                 nearest = beside[distances[beside].argmin()]
                 sides.append((similarity(views[nearest].cutout), offsets[nearest, axis]))

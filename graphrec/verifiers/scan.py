@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import geometry, settings
+from .. import geometry, ranges
 from ..api.matching import BunchGraph, Scores, spacing, valid_nodes
 from ..channel import Channel
 from ..detection import Graph
@@ -96,9 +96,9 @@ class Scan(Verifier):
     """How many examples' features are kept between queries. The others are computed again."""
 
     def __post_init__(self) -> None:
-        settings.whole_number("bunch", self.bunch, 1)
-        settings.number("cover", self.cover, 0, 1)
-        settings.whole_number("cache", self.cache, 0)
+        ranges.whole_number("bunch", self.bunch, 1)
+        ranges.number("cover", self.cover, 0, 1)
+        ranges.whole_number("cache", self.cache, 0)
 
     def check(self, model: "Model") -> None:
         if not isinstance(model.framing, Given):

@@ -44,8 +44,6 @@ SOFTNESS = 4
 IMPOSSIBLE = -99.0
 
 _WEIGHTS = np.array(list(TERMS.values()), float).T[:2]
-import os
-if os.environ.get("W"): _WEIGHTS = np.load(os.environ["W"])
 
 
 def log_odds(evidence: Array, fine: bool) -> Array:

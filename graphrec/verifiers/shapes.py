@@ -54,7 +54,9 @@ def capped(matrix: Array, cutout: Cutout, transform: str) -> Array:
         result[:2, :2] = np.linalg.solve(spread, moments).T
     else:
         a, b = xu + yv, xv - yu
-        result[:2, :2] = np.array([[a, -b], [b, a]]) / (math.hypot(a, b) + 1e-9 if transform == "rigid" else spread.trace())
+        result[:2, :2] = np.array([[a, -b], [b, a]]) / (
+            math.hypot(a, b) + 1e-9 if transform == "rigid" else spread.trace()
+        )
     result[:2, 2] = centre - result[:2, :2] @ middle
     return result
 
@@ -67,7 +69,10 @@ def simplest(matrix: Array, cutout: Cutout, transform: str) -> Array:
     noise = max(0.4, 0.003 * cutout.size * scale_of(matrix, cutout))
     for kind in ("similarity", "affine"):
         simpler = capped(matrix, cutout, kind)
-        if kind == transform or np.square(geometry.apply(simpler, cutout.samples) - fitted).mean() < noise**2 / 2:
+        if (
+            kind == transform
+            or np.square(geometry.apply(simpler, cutout.samples) - fitted).mean() < noise**2 / 2
+        ):
             return simpler
     return matrix
 

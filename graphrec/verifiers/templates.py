@@ -36,7 +36,9 @@ def _side(cutout: Cutout) -> float:
 def make_template(cutout: Cutout, rung: int, colour: bool) -> Template:
     """An example's graph, with or without its colour."""
     zoom, (left, top, right, bottom) = _side(cutout) / (COARSE * 2 ** (rung / 2)), cutout.bounds
-    columns, rows = (math.ceil((span / zoom + 2 * MARGIN) / CELL) + 1 for span in (right - left, bottom - top))
+    columns, rows = (
+        math.ceil((span / zoom + 2 * MARGIN) / CELL) + 1 for span in (right - left, bottom - top)
+    )
     x, y = (left + right - zoom * CELL * (columns - 1)) / 2, (top + bottom - zoom * CELL * (rows - 1)) / 2
     view = cutout.warp(np.array([[zoom, 0, x], [0, zoom, y], [0, 0, 1]]), CELL * rows, CELL * columns, colour)
     cover = cutout.cover(np.array([[CELL * zoom, 0, x], [0, CELL * zoom, y], [0, 0, 1]]), rows, columns)

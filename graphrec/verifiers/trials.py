@@ -11,7 +11,6 @@ from .. import geometry
 from ..detection import Graph
 from ..stages import Candidate, Query
 from ..tables import Array
-from ..tuning import t
 from . import scoring, shapes
 from .templates import Template, Templates
 
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 FREEDOM = {"rigid": 3, "similarity": 4, "affine": 6, "perspective": 8}
 FRAME = 1152
 """For the score, a larger image counts as one reduced to this length."""
-HOPELESS = t("hopeless", 0.3)
+HOPELESS = 0.3
 """A coarse graph whose nodes match worse than this at first gets no second round."""
 BATCH = 16
 """Graphs to one call of the kernel; several calls share the workers."""
@@ -31,7 +30,9 @@ class Trials:
     """The first `count` candidates have had their coarse graphs matched, and those in `nodes` their
     fine ones too. A candidate is named by its position."""
 
-    def __init__(self, model: "Model", query: Query, candidates: list[Candidate], templates: Templates) -> None:
+    def __init__(
+        self, model: "Model", query: Query, candidates: list[Candidate], templates: Templates
+    ) -> None:
         self.query, self.candidates, self.templates = query, candidates, templates
         self.cutouts = [model.examples[candidate.example].cutout for candidate in candidates]
         self.labels: list[int] = model.label_of[[candidate.example for candidate in candidates]].tolist()
@@ -42,10 +43,15 @@ class Trials:
 
     def match_coarse(self, more: int) -> None:
         """Try some more candidates."""
-        rows, transform = range(self.count, min(self.count + more, len(self.candidates))), self.query.search.transform
+        rows, transform = (
+            range(self.count, min(self.count + more, len(self.candidates))),
+            self.query.search.transform,
+        )
         matrices = [self.candidates[row].matrix for row in rows]
         if FREEDOM[transform] < 6:
-            matrices = [shapes.capped(self.candidates[row].matrix, self.cutouts[row], transform) for row in rows]
+            matrices = [
+                shapes.capped(self.candidates[row].matrix, self.cutouts[row], transform) for row in rows
+            ]
         self.matches["matrix"][rows.start : rows.stop] = self.query.to_pixels @ matrices
         self._match(rows, [0] * len(rows), False)
         self.count = rows.stop
@@ -53,7 +59,10 @@ class Trials:
     def match_fine(self, rows: Sequence[int], highest_rung: int) -> None:
         """Look closely at candidates that were tried."""
         scales = self.matches["scale"][rows].tolist()
-        rungs = [self.templates.rung(self.cutouts[row], scale, highest_rung) for row, scale in zip(rows, scales, strict=True)]
+        rungs = [
+            self.templates.rung(self.cutouts[row], scale, highest_rung)
+            for row, scale in zip(rows, scales, strict=True)
+        ]
         self._match(rows, rungs, True)
 
     def _match(self, rows: Sequence[int], rungs: list[int], fine: bool) -> None:
@@ -64,16 +73,23 @@ class Trials:
 
         def run(start: int) -> None:
             part = slice(start, start + BATCH)
-            templates = [self.templates.get(self.cutouts[row], rung, colour) for row, rung in zip(rows[part], rungs[part], strict=True)]
+            templates = [
+                self.templates.get(self.cutouts[row], rung, colour)
+                for row, rung in zip(rows[part], rungs[part], strict=True)
+            ]
             graphs = [template.graph for template in templates]
-            nodes = elastic.match(graphs, image, matches[part], freedom, t("moves2", 2) if fine else 2, 0, unit, -1 if fine else HOPELESS, fine)
+            nodes = elastic.match(
+                graphs, image, matches[part], freedom, 2, 0, unit, -1 if fine else HOPELESS, fine
+            )
             if fine:
                 self.nodes.update(zip(rows[part], zip(templates, nodes, strict=True), strict=True))
 
         for _ in query.work.map(run, range(0, len(rows), BATCH)):
             pass
         self.matches.put(rows, matches)
-        self.odds.put(rows, np.where(matches["folded"], scoring.IMPOSSIBLE, scoring.log_odds(matches["evidence"], fine)))
+        self.odds.put(
+            rows, np.where(matches["folded"], scoring.IMPOSSIBLE, scoring.log_odds(matches["evidence"], fine))
+        )
 
     def best_first(self) -> list[int]:
         """The candidates that were tried."""

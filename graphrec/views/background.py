@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from ..geometry import hull
 from ..tables import Array
 
 BORDER_SHARE = 0.6
 """So much of the border must be plain; the object may touch the rest."""
 NOISE = 14
 """The most that a plain background strays from a smooth shade, in levels of 255."""
+NEARLY_CONVEX = 0.8
+"""A printed object that fills this much of its hull is a pack with print that reaches its edge."""
 SPECK = 0.02
 """Pieces smaller than this share of the largest are dirt."""
 
@@ -32,7 +35,8 @@ def foreground(pixels: Array) -> Array | None:
     mask = (sizes > SPECK * sizes.max())[pieces]
     core = ndimage.binary_erosion(mask, iterations=2)
     if core.any() and np.ptp(np.percentile(pixels[core], [5, 95], axis=0), axis=0).max() > 4 * NOISE:
-        return np.asarray(_between(mask, 0) & _between(mask, 1))
+        filled, convex = _between(mask, 0) & _between(mask, 1), _convex(mask)
+        return convex if np.count_nonzero(filled) > NEARLY_CONVEX * np.count_nonzero(convex) else filled
     # The outline of a plain part lies halfway up its blurred edge.
     return np.asarray(mask & (distance > np.median(distance[core if core.any() else mask]) / 2))
 
@@ -62,3 +66,13 @@ def _distance_from_background(pixels: Array) -> Array | None:
 def _between(mask: Array, axis: int) -> Array:
     after = np.logical_or.accumulate(mask, axis)
     return np.asarray(after & np.flip(np.logical_or.accumulate(np.flip(mask, axis), axis), axis))
+
+
+def _convex(mask: Array) -> Array:
+    corners, rows = hull(mask), np.arange(len(mask))[:, None]
+    (x, y), (dx, dy) = corners.T, (np.roll(corners, -1, axis=0) - corners).T
+    crossing = x + (rows - y) * dx / np.where(dy, dy, 1)  # of each edge's line with each row
+    left = np.where(dy < 0, crossing, -np.inf).max(axis=1, keepdims=True)
+    right = np.where(dy > 0, crossing, np.inf).min(axis=1, keepdims=True)
+    columns = np.arange(mask.shape[1])
+    return np.asarray(mask | (columns >= left) & (columns <= right) & (rows >= y.min()) & (rows <= y.max()))

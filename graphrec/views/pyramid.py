@@ -6,7 +6,7 @@ pixels of the user's image to one pixel of a view.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import TYPE_CHECKING
@@ -22,7 +22,7 @@ from ..inputs.images import Picture
 from ..stages import Framing, Query, Search
 from ..tables import Array, View
 from ..work import Lazy, Work
-from ..tuning import t
+from .grounds import on_grounds
 from .keeping import cut_out
 
 if TYPE_CHECKING:
@@ -40,8 +40,8 @@ TURN = 22.5
 TILE, MARGIN = 640, 16
 """A larger view is searched in overlapping tiles, which bounds memory and feeds all workers."""
 MEGAPIXELS = 200
-HUES = ((1, 0, 0), (1, -0.25, -0.15), (1, -0.15, 0.35), (1, 0.25, -0.25))
-"""Grey, green, blue and brown, as planes."""
+PLAIN = 0.25
+"""An object that is plainer is learned on several grounds."""
 
 
 @dataclass
@@ -61,16 +61,16 @@ class Pyramid(Framing):
         cutouts = [example.cutout for example in model.examples]
         self.shortest = min(cutout.size for cutout in cutouts)
         self.any_grey = any(cutout.pixels.shape[2] == 1 for cutout in cutouts)
-        self.finest = min(map(_finest_zoom, cutouts)), max(map(_finest_zoom, cutouts))
+        zooms = [2 ** (_steps(cutout)[0] / STEPS) for cutout in cutouts]
+        self.finest = min(zooms), max(zooms)
 
     def example_views(self, example: Example, turns: bool) -> list[View]:
         count = 0 if turns else math.ceil(self.reach.rotation / TURN - 0.5)
         angles = sorted({n * TURN % 360 for n in range(-count, count + 1)})
         zooms = _example_zooms(example.cutout, self.reach.scale)
-        views = [_example_view(example.cutout, zoom, angle) for zoom in zooms for angle in angles]
-        if example.cutout.plainness > 0.25 and not example.cutout.mask.all():
-            return [each for view in views for each in _on_backdrops(view)]
-        return views + [view.without_colour() for view in views if len(view.planes) == 3]
+        return [
+            view for zoom in zooms for angle in angles for view in _example_views(example.cutout, zoom, angle)
+        ]
 
     def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
         return max(1.0, min(self._query_zooms(search, size), default=1.0))
@@ -100,7 +100,10 @@ class Pyramid(Framing):
 
         twins = (False, True) if colour and self.any_grey else (False,)
         width, height = picture.size
-        tiles = (product([zoom], _cuts(height / zoom, TILE // 2), _cuts(width / zoom, TILE), twins) for zoom in zooms)
+        tiles = (
+            product([zoom], _cuts(height / zoom, TILE // 2), _cuts(width / zoom, TILE), twins)
+            for zoom in zooms
+        )
         return Lazy(view, [key for level in tiles for key in level])
 
     def _query_zooms(self, search: Search, size: tuple[int, int]) -> list[float]:
@@ -126,14 +129,10 @@ def _cuts(length: float, most: int) -> list[tuple[int, int, int]]:
 
 
 def _steps(cutout: Cutout) -> range:
-    """The zooms at which an example can be learned, as powers of 2^(1/STEPS). They span an octave at least."""
+    """An example's zooms, as powers of 2^(1/STEPS). They span an octave at least."""
     coarsest = math.floor(STEPS * math.log2(max(1, cutout.size / SMALLEST) * SLACK))
     zoom = max(cutout.matrix[0, 0], math.sqrt(cutout.area / LARGEST_AREA))
     return range(min(math.ceil(STEPS * math.log2(zoom / SLACK)), coarsest - STEPS + 1), coarsest + 1)
-
-
-def _finest_zoom(cutout: Cutout) -> float:
-    return float(2 ** (_steps(cutout)[0] / STEPS))
 
 
 def _example_zooms(cutout: Cutout, scale: tuple[float, float] | None) -> list[float]:
@@ -146,31 +145,17 @@ def _example_zooms(cutout: Cutout, scale: tuple[float, float] | None) -> list[fl
     return [zoom for zoom in useful if zoom < 1.99 * max(zooms[0], 1 / scale[0])]
 
 
-def _example_view(cutout: Cutout, zoom: float, angle: float) -> View:
-    outline = geometry.apply(geometry.turn(-angle), cutout.outline) / zoom
-    low = np.floor(outline.min(axis=0)) - MARGIN // 2
-    width, height = (np.ceil(outline.max(axis=0)) + MARGIN // 2 + 1 - low).astype(int).tolist()
+def _example_views(cutout: Cutout, zoom: float, angle: float) -> Iterable[View]:
+    plain = cutout.plainness > PLAIN and not cutout.mask.all()
+    outline, margin = (
+        geometry.apply(geometry.turn(-angle), cutout.outline) / zoom,
+        MARGIN if plain else MARGIN // 2,
+    )
+    low = np.floor(outline.min(axis=0)) - margin
+    width, height = (np.ceil(outline.max(axis=0)) + margin + 1 - low).astype(int).tolist()
     matrix = geometry.turn(angle) @ np.diag([zoom, zoom, 1]) @ geometry.shift(*low)
-    return View(cutout.warp(matrix, height, width), cutout.cover(matrix, height, width) > 0.02, matrix, True)
-
-
-def _on_backdrops(view: View) -> list[View]:
-    """A plain object on a darker and a lighter ground, grey and in a few hues. Its features lie
-    on its outline, so they are half background."""
-    assert view.mask is not None
-    from scipy import ndimage
-    core = ndimage.binary_erosion(view.mask)
-    ground = view.planes[:, :1, :1]
-    own = np.median(view.planes[:, core if core.any() else view.mask], axis=1)[:, None, None]
-    away = ((view.planes - own) * (ground - own)).sum(axis=0) / (np.square(ground - own).sum() + 1e-3)
-    away = np.where(core, 0, away.clip(0, 1))
-    views, luma = [], float(own[0, 0, 0])
-    mask = ndimage.binary_dilation(view.mask, iterations=t("dil", 2))
-    for shade in [shade for shade in (luma / 2.2, luma + 0.3) if abs(shade - luma) > 0.1 and shade < 1.15]:
-        for hue in HUES if len(view.planes) == 3 else HUES[:1]:
-            backdrop = np.float32(shade) * np.array(hue[: len(view.planes)], np.float32)[:, None, None]
-            x, y = (len(views) * 3 % 7, len(views) * 2 % 7) if t("jit", 1) else (0, 0)
-            views.append(View(np.pad((view.planes + away * (backdrop - ground)).astype("f4"), ((0, 0), (2 * y, 0), (2 * x, 0)), "edge"), np.pad(mask, ((2 * y, 0), (2 * x, 0))), view.matrix @ geometry.shift(-2 * x, -2 * y), True, False))
-            if len(view.planes) == 3 and hue is HUES[0]:
-                views.append(views[-1].without_colour())
-    return views
+    cover = cutout.cover(matrix, height, width)
+    view = View(cutout.warp(matrix, height, width), cover > 0.02, matrix, True)
+    if plain:
+        return on_grounds(view, cover)
+    return [view, view.without_colour()] if len(view.planes) == 3 else [view]

@@ -19,32 +19,16 @@ __attribute__((constructor)) static void make_waves(void) {
         for (int a = 0; a < ANGLES; a++) WAVES[2 * h][a] = cos((1 << h) * 2 * M_PI * a / ANGLES), WAVES[2 * h + 1][a] = sin((1 << h) * 2 * M_PI * a / ANGLES);
 }
 
-/* [1 2 1] along one axis of the interleaved cells, in place. */
-static void blur_line(float *first, int count, size_t step) {
-    for (int p = 0; p < PARTS; p++) {
-        float *at = first + p * VW;
-        vf before = vf_load(at), here = before;
-        for (int i = 0; i < count; i++, at += step) {
-            const vf after = i + 1 < count ? vf_load(at + step) : here;
-            vf_store(at, 0.25f * (before + after) + 0.5f * here);
-            before = here, here = after;
-        }
-    }
-}
-
-int GR_KERNEL(gr_cells)(const float *planes, int colours, int height, int width, int blurs, float *cells) {
+int GR_KERNEL(gr_cells)(const float *planes, int colours, int height, int width, float *cells) {
     const int rows = gr_cell_count(height), columns = gr_cell_count(width);
     const size_t plane = (size_t)rows * columns, scratch = cells_scratch(width);
-    float *memory = aligned_alloc(64, (scratch + GR_LANES_PER_CELL * plane + 16) * sizeof(float)), *planar = memory + scratch;
+    float *memory = aligned_alloc(64, (scratch + GR_LANES_PER_CELL * plane + 16) * sizeof(float));
     if (!memory) return -1;
+    float *planar = memory + scratch;
     make_cells(planes, colours, height, width, memory, planar, NULL);
     for (size_t i = 0; i < plane; i++)
         for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) cells[i * GR_LANES_PER_CELL + lane] = planar[lane * plane + i];
     free(memory);
-    for (int n = 0; n < blurs; n++) {
-        for (int y = 0; y < rows; y++) blur_line(cells + (size_t)y * columns * GR_LANES_PER_CELL, columns, GR_LANES_PER_CELL);
-        for (int x = 0; x < columns; x++) blur_line(cells + x * GR_LANES_PER_CELL, rows, (size_t)columns * GR_LANES_PER_CELL);
-    }
     return 0;
 }
 
@@ -79,9 +63,9 @@ GR_INLINE void mean_of(const cell nodes[GR_PARQUET_NODES], float centre, float *
     }
 }
 
-/* The peaks of the direction profile within `rival` of the highest; that one comes first. */
+/* The peaks of the direction profile within `rival` of the highest. */
 GR_INLINE int directions(const float *mean, const gr_parquet_shape *shape, float *angles) {
-    const float slope = shape->tune[0], fourth = shape->tune[1];
+    const float slope = 0.5f, fourth = 0.5f;
     const float terms[6] = {slope * mean[GR_SLOPE], slope * mean[GR_SLOPE + 1], mean[GR_HARMONIC2], mean[GR_HARMONIC2 + 1], fourth * mean[GR_HARMONIC4], fourth * mean[GR_HARMONIC4 + 1]};
     float wrapped[ANGLES + 2], *profile = wrapped + 1;
     vf top = {0};
@@ -104,19 +88,21 @@ GR_INLINE int directions(const float *mean, const gr_parquet_shape *shape, float
     return found;
 }
 
-GR_INLINE void describe(const cell nodes[GR_PARQUET_NODES], float c, float s, const gr_parquet_shape *shape, float *out) {
-    const float *t = shape->tune;
+/* The nodes, turned back by the direction (c, s) and weighted lane by lane. */
+GR_INLINE void describe(const cell nodes[GR_PARQUET_NODES], float c, float s, float *out) {
     float mean[GR_LANES_PER_CELL], spread = 0;
     mean_of(nodes, 1, mean);
     for (int n = 0; n < GR_PARQUET_NODES; n++) spread += fabsf(nodes[n].part[0][GR_LIGHT] - mean[GR_LIGHT]);
-    const float texture = 1 / (mean[GR_ENERGY] + t[2]), light = t[3] / (spread / GR_PARQUET_NODES + t[4]);
+    const float texture = 1 / (mean[GR_ENERGY] + 0.03f), light = 0.3f / (spread / GR_PARQUET_NODES + 0.1f), colour = 1.5f;
+    const float slope = 0.15f * texture, h2 = 1.5f * texture, h4 = 1.7f * texture, h6 = texture, edge = 0.65f;
+    /* More of the mean colour helps in a studio, and hurts under a shop's lamps. */
+    const float removed = 1 - 0.45f / sqrtf(1 + 4 * (mean[GR_RED] * mean[GR_RED] + mean[GR_BLUE] * mean[GR_BLUE]));
     const float c2 = c * c - s * s, s2 = 2 * c * s, c4 = c2 * c2 - s2 * s2, s4 = 2 * c2 * s2, c6 = c4 * c2 - s4 * s2, s6 = s4 * c2 + c4 * s2;
-    const float slope = t[5] * texture, h2 = t[6] * texture, h4 = t[7] * texture, h6 = t[8] * texture, colour = t[9], edge = t[10];
-    const float saturation = 1 / sqrtf(1 + t[13] * (mean[GR_RED] * mean[GR_RED] + mean[GR_BLUE] * mean[GR_BLUE]));
-    const float keep = 1 - t[11] * saturation;
-    const float offset[GR_LANES_PER_CELL] = {mean[GR_ENERGY], mean[GR_LIGHT] - t[14] * (mean[GR_LIGHT] + 0.9f) / light, keep * mean[GR_RED], keep * mean[GR_BLUE]};
-    const float real[GR_LANES_PER_CELL] = {t[12] * texture, light, colour, colour, slope * c, slope * c, h2 * c2, h2 * c2, h4 * c4, h4 * c4, h6 * c6, h6 * c6, edge * c, edge * c, edge * c, edge * c};
-    const float imaginary[GR_LANES_PER_CELL] = {0, 0, 0, 0, slope * s, -slope * s, h2 * s2, -h2 * s2, h4 * s4, -h4 * s4, h6 * s6, -h6 * s6, edge * s, -edge * s, edge * s, -edge * s};
+    const float offset[GR_LANES_PER_CELL] = {mean[GR_ENERGY], mean[GR_LIGHT], removed * mean[GR_RED], removed * mean[GR_BLUE]};
+    const float real[GR_LANES_PER_CELL] = {
+        0.9f * texture, light, colour, colour, slope * c, slope * c, h2 * c2, h2 * c2, h4 * c4, h4 * c4, h6 * c6, h6 * c6, edge * c, edge * c, edge * c, edge * c};
+    const float imaginary[GR_LANES_PER_CELL] = {
+        0, 0, 0, 0, slope * s, -slope * s, h2 * s2, -h2 * s2, h4 * s4, -h4 * s4, h6 * s6, -h6 * s6, edge * s, -edge * s, edge * s, -edge * s};
     for (int p = 0; p < PARTS; p++)
         for (int n = 0; n < GR_PARQUET_NODES; n++) {
             const vf v = nodes[n].part[p] - vf_load(offset + p * VW);
@@ -130,7 +116,7 @@ int GR_KERNEL(gr_parquets)(const float *cells, int rows, int columns, const floa
     int made = 0;
     for (int i = 0; i < count; i++) {
         float mean[GR_LANES_PER_CELL];
-        sample_nodes(cells, rows, columns, points[2 * i] / GR_CELL, points[2 * i + 1] / GR_CELL, radius * shape->tune[15], 0, nodes);
+        sample_nodes(cells, rows, columns, points[2 * i] / GR_CELL, points[2 * i + 1] / GR_CELL, radius, 0, nodes);
         mean_of(nodes, 2, mean);
         if (!(mean[GR_ENERGY] >= shape->floor)) continue;
         for (int found = directions(mean, shape, angles + made); found; found--, made++) xy[2 * made] = points[2 * i], xy[2 * made + 1] = points[2 * i + 1];
@@ -138,7 +124,7 @@ int GR_KERNEL(gr_parquets)(const float *cells, int rows, int columns, const floa
     for (int i = 0; i < made; i++) {
         const float c = cosf(angles[i]), s = sinf(angles[i]);
         sample_nodes(cells, rows, columns, xy[2 * i] / GR_CELL, xy[2 * i + 1] / GR_CELL, radius * c, radius * s, nodes);
-        describe(nodes, c, s, shape, descriptors + (size_t)i * GR_PARQUET_WIDTH);
+        describe(nodes, c, s, descriptors + (size_t)i * GR_PARQUET_WIDTH);
     }
     return made;
 }

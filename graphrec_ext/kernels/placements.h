@@ -3,24 +3,26 @@
 
 #include "levels.h"
 
-/* A frame is a place and the vector that one view pixel along the feature's direction becomes. */
+/* A frame is a place, and the vector that one view pixel along the feature's direction becomes. */
 typedef struct { float x, y, dx, dy; } gr_frame;
 
-/* One match: the example's frame (about its centre, in units of its size) and the image's. */
+/* One match: its frames in an example as given and in the image. */
 typedef struct { gr_frame example, image; float weight; int32_t owner; } gr_vote;
 
+/* An example's centre, its length, and its area over the square of that. */
+typedef struct { float x, y, size, fill; } gr_shape;
+
 typedef struct {
-    float turn;      /* the largest turn searched, in radians */
+    float turn;              /* the largest turn searched, in radians */
     float smallest, largest; /* bounds on scale */
-    float pixel;     /* of the finest view, in the image */
-    float height;    /* of the image */
-    float tune[16];
+    float pixel, height;     /* in the image: a pixel of the finest view, and the whole height */
+    int most, thin;          /* peaks to follow up; whether to keep only the leaders at each place */
 } gr_vote_limits;
 
-/* The affine map takes an example's frames, as in gr_vote, to the image. */
-typedef struct { float affine[6], votes, strength, size; int32_t owner; } gr_placement;
+/* `strength` is the votes over what an object of that size would draw. */
+typedef struct { double matrix[9]; float x, y, size, votes, strength; int32_t owner; } gr_placement;
 
-/* Returns the number of placements, at most `most`, or -1 when memory runs out. */
-GR_DECLARE(int, gr_place, (const gr_vote *votes, int count, const float *sizes, const float *areas, int examples, const gr_vote_limits *limits, int most, gr_placement *out))
+/* Returns the number of placements, strongest first, or -1 when memory runs out. */
+GR_DECLARE(int, gr_place, (const gr_vote *votes, int count, const gr_shape *shapes, int examples, const gr_vote_limits *limits, gr_placement *out))
 
 #endif

@@ -151,7 +151,9 @@ GR_INLINE vf vf_exp(vf v) {
 /* Bit i is set where a[i] > b[i]. */
 GR_INLINE unsigned vi_above(vi a, vi b) {
 #if GR_X86 == 2
-    return _mm512_cmpgt_epi32_mask((__m512i)a, (__m512i)b);
+    __mmask16 bits = _mm512_cmpgt_epi32_mask((__m512i)a, (__m512i)b);
+    __asm__("" : "+k"(bits)); /* or GCC 12 may spill 16 bits and read back 32 */
+    return bits;
 #elif GR_X86 >= 0
     return GR_X86_OP(movemask_ps)((vf)(a > b));
 #elif defined(__aarch64__)

@@ -14,7 +14,7 @@ from saved_models.regenerate import examples
 
 from graphrec.inputs.images import read_image
 from graphrec.inputs.sets import read_examples
-from graphrec.intake import new_examples
+from graphrec.intake import take_examples
 from graphrec.model import Model
 from graphrec.recipe import recipe_of
 from graphrec.stages import Search
@@ -74,7 +74,7 @@ def take(tmp_path):
         warnings.simplefilter("ignore")
         (tmp_path / name).write_bytes(content)
         found = read_examples(tmp_path / name, tmp_path / "m" if with_masks else None)
-        new_examples(model, **found.fit_arguments(), work=Work())
+        take_examples(model, **found.fit_arguments(), work=Work())
 
     return take
 
