@@ -27,7 +27,6 @@ WEIGHTS = {
             "occluded",
             "relit",
             "turned",
-            "covers",
             "scenes",
             "parts",
             "desk-parts",
@@ -40,6 +39,7 @@ WEIGHTS = {
         1.0,
     ),
     **dict.fromkeys(("small", "grey", "mixed", "grey-scenes", "tray-scenes"), 0.5),
+    "covers": 2.0,
     "cartons": 3.0,
 }
 """How much each case counts."""

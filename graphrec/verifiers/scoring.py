@@ -13,30 +13,32 @@ from ..tables import Array
 
 # name: (weight at the coarse size, weight at the fine size, sign)
 TERMS = {
-    "constant": (-2.6, -0.6, 0),
-    "in colour": (-2.3, -2.3, 0),  # both sides have colour
-    "own contrast": (1.5, 1.5, 1),  # a faint example matches noise more easily
-    "visible": (8.7, 8.7, 1),  # the log of the share inside the frame
-    "tiny": (3.7, 4.3, 1),  # the log of the size in the image, over three ranges:
-    "small": (3.0, 3.2, 1),  # a smaller match holds less evidence,
-    "middling": (3.2, 4.1, 1),  # and has more places in which to arise by chance
-    "pattern": (0.9, 2.0, 1),  # how far the cosine of texture and gradients is above chance
-    "rigid pattern": (2.2, 0.9, 1),  # the cosine of texture and outline before the nodes move
-    "exact": (11.3, 7.4, 1),  # a near-perfect match makes up for a small size
-    "colour edges": (5.9, 6.6, 1),  # the cosine of the colour gradients
-    "busy places": (1.2, 1.3, 1),  # the correlation of the jets' energies
-    "lightness": (6.2, 5.8, 1),  # the share of nodes that agree in it, exposure aside
-    "colour": (3.5, 3.9, 1),  # the same, white balance aside
-    "colour conflict": (-6.5, -9.6, -1),  # other colours where the pattern matches
-    "flaws": (-0.2, -6.0, -1),  # another pattern, or other colours, with a good match on
-    "colour flaws": (-47.2, -28.0, -1),  # both sides of them: the marks of a sibling
-    "tint": (-14.0, -11.2, -1),  # a green or purple cast, which lamps seldom give
-    "exposure": (-0.9, -1.0, -1),  # the change of overall lightness
-    "leak": (-5.2, -5.8, -1),  # the object's colour goes on outside its outline
-    "plain": (-7.5, -8.5, 0),  # this and the rest count as far as the example is plain
-    "plain lightness": (7.0, 9.1, 1),
-    "plain gaps": (-6.0, -9.0, -1),  # the share of the outline with no edge under it
-    "plain distortion": (-37.7, -24.5, -1),  # stretch and shear, by which one outline mimics another
+    "constant": (-1.8, -0.5, 0),
+    "in colour": (-2.2, -1.8, 0),  # both sides have colour
+    "own contrast": (1.7, 0.9, 1),  # a faint example matches noise more easily
+    "visible": (8.8, 8.1, 1),  # the log of the share inside the frame
+    "tiny": (4.3, 4.2, 1),  # the log of the size in the image, over three ranges:
+    "small": (3.0, 2.9, 1),  # a smaller match holds less evidence,
+    "middling": (3.6, 3.7, 1),  # and has more places in which to arise by chance
+    "pattern": (3.4, 2.1, 1),  # how far the cosine of texture and gradients is above chance
+    "pattern in harsh light": (0.0, 5.1, 1),  # it counts for more where the light has spoilt the colours
+    "rigid pattern": (0.8, 0.0, 1),  # the cosine of texture and outline before the nodes move
+    "exact": (11.5, 9.4, 1),  # a near-perfect match makes up for a small size
+    "colour edges": (6.5, 6.2, 1),  # the cosine of the colour gradients
+    "busy places": (1.1, 1.4, 1),  # the correlation of the jets' energies
+    "lightness": (5.2, 4.0, 1),  # the share of nodes that agree in it, exposure aside
+    "colour": (4.5, 4.0, 1),  # the same, white balance aside
+    "colour conflict": (-4.9, -8.7, -1),  # other colours where the pattern matches
+    "flaws": (-2.7, 0.0, -1),  # another pattern, or other colours, with a good match on
+    "colour flaws": (-46.6, -38.1, -1),  # both sides of them: the marks of a sibling
+    "tint": (-12.4, -13.0, -1),  # a green or purple cast, which lamps seldom give
+    "exposure": (-0.9, -1.5, -1),  # the change of overall lightness
+    "leak": (-5.3, -5.0, -1),  # the object's colour goes on outside its outline
+    "plain": (-6.0, -4.8, 0),  # this and the rest count as far as the example is plain
+    "plain pattern": (0.0, 0.0, 1),
+    "plain lightness": (5.0, 5.8, 1),
+    "plain gaps": (-5.8, -13.3, -1),  # the share of the outline with no edge under it
+    "plain distortion": (-28.3, -21.8, -1),  # stretch and shear, by which one outline mimics another
 }
 RIGID_PATTERN = list(TERMS).index("rigid pattern")
 SOFTNESS = 4

@@ -22,6 +22,8 @@ FRAME = 1152
 """For the score, a larger image counts as one reduced to this length."""
 HOPELESS = 0.3
 """A coarse graph whose nodes match worse than this at first gets no second round."""
+VOTE_WEIGHT = 1.5
+"""In a closed set, the log-odds that a candidate loses for each factor of e that its votes trail by."""
 BATCH = 16
 """Graphs to one call of the kernel; several calls share the workers."""
 
@@ -40,6 +42,11 @@ class Trials:
         self.odds = np.zeros(len(candidates))
         self.nodes: dict[int, tuple[Template, Array]] = {}
         self.count = 0
+        # A closed set asks what the image is a picture of, and the vote knows which object fills it.
+        self.priors = np.zeros(len(candidates))
+        if query.wanted:
+            votes = np.array([candidate.votes for candidate in candidates]) + 1e-9
+            self.priors = VOTE_WEIGHT * np.log(votes / votes.max())
 
     def match_coarse(self, more: int) -> None:
         """Try some more candidates."""
@@ -87,9 +94,8 @@ class Trials:
         for _ in query.work.map(run, range(0, len(rows), BATCH)):
             pass
         self.matches.put(rows, matches)
-        self.odds.put(
-            rows, np.where(matches["folded"], scoring.IMPOSSIBLE, scoring.log_odds(matches["evidence"], fine))
-        )
+        odds = scoring.log_odds(matches["evidence"], fine) + self.priors.take(rows)
+        self.odds.put(rows, np.where(matches["folded"], scoring.IMPOSSIBLE, odds))
 
     def best_first(self) -> list[int]:
         """The candidates that were tried."""

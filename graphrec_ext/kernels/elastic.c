@@ -19,7 +19,7 @@ GR_INLINE void pool_wide(const workspace *w, float *plane) { pool(w, plane, plan
  * outline only texture counts, since gradients and colour there depend on the ground. */
 static void try_moves(workspace *w) {
     const int stride = w->stride;
-    const float *const seen = w->seen, texture = 0.5f + 0.5f * w->graph->plainness;
+    const float *const seen = w->seen, printed = 1 - w->graph->plainness, texture = 1 - 0.5f * printed;
     float *const pooled = w->pooled;
     int offsets[MOVES];
     for (int move = 0; move < MOVES; move++) offsets[move] = offset_of(w, move);
@@ -33,7 +33,7 @@ static void try_moves(workspace *w) {
         vf mine[GR_LANES_PER_CELL];
         for (int c = 0; c < 3; c++) mine[GR_LIGHT + c] = own(w, GR_LIGHT + c, i) + w->shift[c];
         for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++)
-            mine[lane] = own(w, lane, i) * (lane < GR_HARMONIC2 ? 0.35f * clear : lane < GR_RED_SLOPE ? texture * any : 0.25f * clear);
+            mine[lane] = own(w, lane, i) * (lane < GR_HARMONIC2 ? 0.35f * printed * clear : lane < GR_RED_SLOPE ? texture * any : 0.25f * printed * clear);
         for (int move = 0; move < MOVES; move++) {
             const float *there = seen + i + offsets[move];
             vf d[3], sums[2] = {{0}};

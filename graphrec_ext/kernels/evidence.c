@@ -86,7 +86,7 @@ static totals total_up(const workspace *w) {
 
 /* The terms that compare each node with the cell that it moved to. */
 static void weigh_moved(const workspace *w, const totals *t, float *e) {
-    const float *enclosure = find_enclosure(w), *shift = w->shift;
+    const float *enclosure = find_enclosure(w), *shift = w->shift, printed = 1 - w->graph->plainness;
     products pattern = {0}, colour_edges = {0}, energy = {0};
     vf lightness = {0}, colour = {0}, conflict = {0}, flaws = {0}, colour_flaws = {0}, clears = {0}, detail = {0};
     EACH_NODE(i, w->count) {
@@ -96,7 +96,7 @@ static void weigh_moved(const workspace *w, const totals *t, float *e) {
         for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) mine[lane] = own(w, lane, i), seen[lane] = vf_load(w->moved + lane * w->count + i);
         mine[GR_ENERGY] -= t->mine[GR_ENERGY], seen[GR_ENERGY] -= t->seen[GR_ENERGY];
         add_products(&energy, weight, mine, seen, GR_ENERGY, GR_ENERGY + 1);
-        add_products(&pattern, weight, mine, seen, GR_SLOPE, GR_HARMONIC2);
+        add_products(&pattern, weight * printed, mine, seen, GR_SLOPE, GR_HARMONIC2);
         add_products(&pattern, any * matched(w, i), mine, seen, GR_HARMONIC2, GR_RED_SLOPE);
         add_products(&colour_edges, clear, mine, seen, GR_RED_SLOPE, GR_LANES_PER_CELL);
 
@@ -111,16 +111,18 @@ static void weigh_moved(const workspace *w, const totals *t, float *e) {
         products here = {0};
         add_products(&here, vf_splat(1), mine, seen, GR_SLOPE, GR_RED_SLOPE);
         const vf enclosed = vf_load(enclosure + i);
-        flaws += clear * positive(enclosed - 0.5f) * positive(0.25f * (here.mine + here.seen - 2.0f * here.both) - 0.15f);
+        flaws += printed * clear * positive(enclosed - 0.5f) * positive(0.25f * (here.mine + here.seen - 2.0f * here.both) - 0.15f);
         colour_flaws += clear * positive(enclosed - 0.68f) * square(off / (off + 0.04f + 0.3f * saturation));
         detail += any * here.mine;
     }
     /* A cosine over more textured nodes is less likely to be chance. */
     e[GR_PATTERN] = (cosine(pattern, 0.02f * t->trust) - 0.55f) * sqrtf(vf_sum(detail) / 100);
-    e[GR_COLOUR_EDGES] = cosine(colour_edges, 0.05f * t->visible), e[GR_BUSY_PLACES] = cosine(energy, 0.002f * t->trust);
+    e[GR_COLOUR_EDGES] = printed * cosine(colour_edges, 0.05f * t->visible), e[GR_BUSY_PLACES] = cosine(energy, 0.002f * t->trust);
     e[GR_LIGHTNESS] = vf_sum(lightness) / t->trust, e[GR_COLOUR] = vf_sum(colour) / (vf_sum(clears) + 1e-9f);
     e[GR_COLOUR_CONFLICT] = vf_sum(conflict) / t->trust;
     e[GR_FLAWS] = sqrtf(vf_sum(flaws) / t->visible), e[GR_COLOUR_FLAWS] = sqrtf(vf_sum(colour_flaws) / t->visible);
+    /* Harsh light spoils colours, and leaves the pattern to speak for itself. */
+    e[GR_PATTERN_IN_HARSH_LIGHT] = fmaxf(e[GR_PATTERN] - 0.3f, 0) * fminf(1, fabsf(logf(t->tone)) + fabsf(shift[0]) + fabsf(shift[1]) + fabsf(shift[2]));
     e[GR_TINT] = 0.7f * fabsf(shift[1] + shift[2]), e[GR_EXPOSURE] = fabsf(shift[0]);
 }
 
@@ -155,7 +157,7 @@ static void weigh_evidence(workspace *w, float unit, float *e) {
     const double u = (m[0] * x + m[1] * y + m[2]) / depth, v = (m[3] * x + m[4] * y + m[5]) / depth;
     const double a = m[0] - m[6] * u, b = m[1] - m[7] * u, c = m[3] - m[6] * v, d = m[4] - m[7] * v;
     const float size = GR_CELL * sqrtf(t.extent) * warp_span(m, x, y) / unit, plain = g->plainness;
-    e[GR_CONSTANT] = 1, e[GR_PLAIN] = plain, e[GR_PLAIN_LIGHTNESS] = plain * e[GR_LIGHTNESS];
+    e[GR_CONSTANT] = 1, e[GR_PLAIN] = plain, e[GR_PLAIN_PATTERN] = plain * e[GR_RIGID_PATTERN], e[GR_PLAIN_LIGHTNESS] = plain * e[GR_LIGHTNESS];
     e[GR_IN_COLOUR] = (1 - plain) * (g->colours == 3), e[GR_OWN_CONTRAST] = (1 - plain) * logf((g->energy + 0.01f) / 0.1f);
     e[GR_VISIBLE] = logf((fminf(t.visible / t.whole, 0.95f) + 0.15f) / 1.1f);
     e[GR_TINY] = log_within(size, 20, 56), e[GR_SMALL] = log_within(size, 56, 160), e[GR_MIDDLING] = log_within(size, 160, 400);
