@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+from default_kernels.wild import spoiled, texture
+from scipy import ndimage
+
+from graphrec import geometry
+from graphrec.verifiers.scoring import TERMS
+from graphrec_ext import elastic, simd
+from graphrec_ext.warp import Mipmap
+
+PIXELS = texture(np.random.default_rng(0), 160, 170)
+IMAGE = Mipmap(PIXELS)
+START = geometry.shift(85, 80) @ geometry.turn(30) @ geometry.shift(-36, -36)
+POINTS = np.array([[12.0, 12], [60, 12], [60, 60], [12, 60]])
+CHANGES = {
+    3: geometry.shift(3.3, -2.6) @ geometry.turn(2),
+    4: geometry.shift(-2.4, 1.7) @ np.diag([1.05, 1.05, 1]),
+    6: np.array([[1.04, 0.04, -1.5], [0, 0.96, 2.2], [0, 0, 1]]),
+    8: np.array([[1.03, 0, 2.2], [0, 1, -0.6], [0.0008, -0.0006, 1]]),
+}
+
+
+def graph_at(matrix, rows=19, columns=19, colour=True):
+    """The graph of what a map shows of the image, with a margin of two nodes."""
+    cover = np.pad(np.ones((rows - 4, columns - 4), "f4"), 2)
+    return elastic.ElasticGraph(IMAGE.warp(matrix, 4 * rows, 4 * columns, colour), cover, 0, 0, 1, 0)
+
+
+def match(graph, start=START, freedom=6, moves=2, phases=6, image=IMAGE):
+    records = np.zeros(1, elastic.MATCH)
+    records["matrix"] = start
+    (nodes,) = elastic.match([graph], image, records, freedom, moves, phases, with_nodes=True)
+    return records[0], nodes
+
+
+def error(found, truth):
+    return np.abs(geometry.apply(found, POINTS) - geometry.apply(truth, POINTS)).max()
+
+
+def term(record, name):
+    return record["evidence"][list(TERMS).index(name)]
+
+
+@pytest.mark.parametrize("freedom", CHANGES)
+@pytest.mark.parametrize(("rows", "columns", "colour"), [(19, 19, True), (17, 23, False)])
+def test_a_known_map_is_recovered(level, freedom, rows, columns, colour):
+    truth = START @ CHANGES[freedom]
+    graph = graph_at(truth, rows, columns, colour)
+    moved, _ = match(graph, freedom=freedom, phases=0)  # nodes move by whole cells
+    assert error(moved["matrix"], truth) < 0.6 * elastic.CELL < error(START, truth)
+    record, _ = match(graph, freedom=freedom)
+    assert error(record["matrix"], truth) < 0.1 and record["coherence"] > 0.9 and not record["folded"]
+    middle = np.array([2.0 * columns - 2, 2 * rows - 2])
+    assert record["place"][:2] == pytest.approx(geometry.apply(truth, middle[None])[0], abs=0.1)
+    assert record["scale"] == pytest.approx(geometry.turn_and_scale(truth, middle)[1], abs=0.01)
+
+
+def test_phase_alone_gives_a_shift_below_a_pixel(level):
+    shifted = Mipmap(ndimage.shift(PIXELS, (0.3, -0.45, 0), mode="nearest"))
+    start = geometry.shift(40, 40)
+    record, _ = match(graph_at(start), start, 4, moves=0, image=shifted)
+    assert error(record["matrix"], geometry.shift(39.55, 40.3)) < 0.08
+
+
+def test_the_fit_takes_no_more_freedom_than_it_is_given(level):
+    graph = graph_at(START @ CHANGES[8] @ CHANGES[4])
+    rigid, similar, affine = (match(graph, freedom=freedom)[0]["matrix"] for freedom in (3, 4, 6))
+    assert np.linalg.svd(rigid[:2, :2])[1] == pytest.approx([1, 1], abs=0.005)
+    assert np.ptp(np.linalg.svd(similar[:2, :2])[1]) < 1e-9 and not affine[2, :2].any()
+
+
+def test_nodes_move_to_their_places(level):
+    truth = START @ geometry.shift(4, -4)
+    _, nodes = match(graph_at(truth), moves=1, phases=0)
+    inner = nodes.reshape(19, 19, 3)[3:-3, 3:-3].reshape(-1, 3)
+    expected = geometry.apply(truth, 4.0 * (np.argwhere(np.ones((13, 13)))[:, ::-1] + 3))
+    np.testing.assert_allclose(inner[:, :2], expected, atol=1e-3)
+    assert 0.7 < inner[:, 2].min() <= inner[:, 2].max() <= 1
+
+
+def test_the_evidence_tells_a_match_from_another_image(level):
+    graph, other = graph_at(START), Mipmap(texture(np.random.default_rng(1), 160, 170))
+    (right, _), (wrong, _) = match(graph), match(graph, image=other)
+    assert term(right, "rigid pattern") > 0.9 and term(wrong, "rigid pattern") < 0.4
+    assert term(right, "colour") > 0.9 > 0.6 > term(wrong, "colour") and wrong["coherence"] < 0.2
+
+
+def test_a_mirror_image_is_folded(level):
+    mirror = START @ geometry.shift(72, 0) @ np.diag([-1, 1, 1])
+    assert match(graph_at(mirror), mirror)[0]["folded"]
+
+
+@pytest.mark.parametrize("size", [(5, 5), (9, 31), (19, 16), (33, 7)])
+def test_the_levels_agree(level, size):
+    truth = START @ CHANGES[6]
+    record, nodes = match(graph_at(truth, *size))
+    simd.use(simd.available()[0])
+    expected, expected_nodes = match(graph_at(truth, *size))
+    assert error(record["matrix"], expected["matrix"]) < 0.05
+    np.testing.assert_allclose(record["evidence"], expected["evidence"], atol=5e-3)
+    np.testing.assert_allclose(nodes[:, 2], expected_nodes[:, 2], atol=5e-3)
+
+
+def test_wild_numbers_stay_within_the_arrays(level):
+    rng = np.random.default_rng(2)
+    for _ in range(200):
+        rows, columns = rng.integers(2, 14, 2)
+        view = rng.random((rng.choice([1, 3]), 4 * rows, 4 * columns), "f4")
+        given = view, rng.random((rows, columns), "f4").round(), np.array([0, 0, 1, rng.random()]), START
+        view, cover, numbers, start = (spoiled(rng, each, rng.choice([0, 0, 0.2])) for each in given)
+        image = Mipmap(PIXELS[: rng.integers(1, 160), : rng.integers(1, 170)])
+        record, nodes = match(elastic.ElasticGraph(view, cover, *numbers), start, 8, 2, 1, image)
+        assert nodes.shape == (rows * columns, 3)
+        assert record["folded"] or np.isfinite(record["place"]).all()
+
+
+def test_arguments_that_do_not_fit_are_refused():
+    graph, records = graph_at(START), np.zeros(1, elastic.MATCH)
+    for call in [
+        lambda: elastic.ElasticGraph(np.zeros((3, 16, 15), "f4"), np.ones((4, 4), "f4"), 0, 0, 1, 0),
+        lambda: elastic.ElasticGraph(np.zeros((3, 4, 16), "f4"), np.ones((1, 4), "f4"), 0, 0, 1, 0),
+        lambda: elastic.match([graph, graph], IMAGE, records, 4),
+        lambda: elastic.match([graph], IMAGE, records, 9),
+        lambda: elastic.match([None], IMAGE, records, 4, 1),
+        lambda: elastic.match([graph], None, records, 4),
+    ]:
+        with pytest.raises((ValueError, TypeError)):
+            call()
