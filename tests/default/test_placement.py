@@ -44,7 +44,12 @@ def test_the_matrix_is_of_the_simplest_kind_that_fits(recognizer, label, kind):
 def test_transform_caps_the_fit(recognizer, kind):
     recognizer.set_params(transform=kind)
     assert (
-        kind_of(the_one(recognizer.detect(mapped("coffee", MAPS["perspective"])[0]), "coffee").matrix) == kind
+        kind_of(
+            the_one(
+                recognizer.detect(mapped("coffee", MAPS["perspective"] @ MAPS["affine"])[0]), "coffee"
+            ).matrix
+        )
+        == kind
     )
     image, matrix = mapped("coffee", MAPS[kind])
     assert error(the_one(recognizer.detect(image), "coffee"), matrix) < 0.6

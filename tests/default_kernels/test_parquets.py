@@ -37,7 +37,8 @@ def plain_cells(view):
         roots.append(pooled(np.abs(filtered(view[0] + 0j, down, across) - flat)[::2, ::2] ** 0.5))
     energy, *harmonics = (np.tensordot(np.exp(1j * n * turns) / 8, roots, 1) for n in (0, 2, 4, 6))
     luma, r, b = (pooled(pooled(plane, (1, 2, 1))) for plane in view)
-    red, green, blue = np.log(np.maximum(luma + [r, -(0.299 * r + 0.114 * b) / 0.587, b] + DARK, DARK / 2))
+    differences = np.array([r, -(0.299 * r + 0.114 * b) / 0.587, b])
+    red, green, blue = np.log(np.maximum(luma + differences + DARK, DARK / 2))
     colour = [red - green, 0.7 * (blue - (red + green) / 2)]
     lanes = [energy.real, (red + green + blue) / 3, *colour, *slope(luma, 0.01)]
     lanes += [part for each in harmonics for part in (each.real, each.imag)]
