@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from default.staging import degrees_apart
 
 from benchmarks import cases, datasets, measures
 from graphrec import Recognizer
@@ -24,3 +26,15 @@ def test_every_real_example_finds_itself(data, name):
     images, labels = datasets.labelled(name, "examples")
     recognizer = Recognizer().fit(images, labels)
     assert [[found.label for found in recognizer.detect(image)] for image in images] == [[x] for x in labels]
+
+
+def test_poses_between_views_beat_the_nearest_view(data):
+    poses, errors = range(0, 360, 30), []
+    for number in range(1, 101, 12):
+        images, masks = zip(*(datasets.coil(number, pose) for pose in poses), strict=True)
+        recognizer = Recognizer().fit(images, [number] * len(poses), masks, poses=poses)
+        for degrees in (10, 75, 140, 195, 260, 350):
+            errors.append(
+                degrees_apart(recognizer.rank(datasets.coil(number, degrees).image)[0].pose, degrees)
+            )
+    assert np.median(errors) < 7.5  # the nearest view is 10 or 15 degrees off
