@@ -30,6 +30,7 @@ WEIGHTS = {
             "scenes",
             "parts",
             "desk-parts",
+            "rough-parts",
             "siblings",
             "strangers",
             "edges",
@@ -44,6 +45,9 @@ WEIGHTS = {
 }
 """How much each case counts."""
 TRIED = 24
+WRONG, NEITHER = -1, -2
+GROUNDED = ("in colour", "own contrast", "colour edges", "colour flaws", "step")
+"""For a plain object these terms describe its ground or its print, so they get no weight."""
 RIDGE = 2e-4
 
 
@@ -53,19 +57,16 @@ class Sample:
 
     evidence: Array
     """(queries, trials, 2 sizes, terms)."""
-    right: Array
-    wrong: Array
-    """bool (queries, trials). A trial that is nearly right is neither."""
+    shows: Array
+    """(queries, trials): the number of the true object that each shows, or WRONG, or NEITHER."""
     closed: bool
 
 
-def _agreement(example: Example, matrix: Array, truths: list[Truth]) -> float:
+def _shown(example: Example, matrix: Array, truths: list[Truth]) -> int:
     outline = geometry.apply(matrix, example.cutout.outline)
     box = (*outline.min(axis=0), *outline.max(axis=0))
-    return max(
-        (overlap(box, truth.box) if truth.box else 1 for truth in truths if truth.label == example.label),
-        default=0,
-    )
+    overlaps = [(overlap(box, t.box) if t.box else 1) * (t.label == example.label) for t in truths] or [0]
+    return int(np.argmax(overlaps)) if max(overlaps) > 0.5 else WRONG if max(overlaps) < 0.1 else NEITHER
 
 
 def collect(case: Case) -> Sample:
@@ -74,8 +75,8 @@ def collect(case: Case) -> Sample:
         case.images, case.labels, case.masks
     )
     model, templates = recognizer.model_, Templates()
-    evidence = np.zeros((len(case.queries), 2 * TRIED, 2, len(TERMS)), np.float32)
-    agreement = np.full(evidence.shape[:2], np.nan)
+    evidence = np.zeros((len(case.queries), 2 * TRIED, 2, len(TERMS) + 1), np.float32)
+    shows = np.full(evidence.shape[:2], NEITHER)
     for row, (image, truths) in enumerate(zip(case.queries, case.truths, strict=True)):
         trace = recognizer.trace(image)
         if candidates := trace.proposed[: TRIED * (1 if max(image.shape) < 640 else 2)]:
@@ -86,53 +87,57 @@ def collect(case: Case) -> Sample:
             evidence[row, : trials.count, 1] = trials.matches["evidence"]
             for column in np.flatnonzero(trials.matches["folded"] == 0):
                 example = model.examples[candidates[column].example]
-                agreement[row, column] = _agreement(example, trials.matches["matrix"][column], truths)
-    return Sample(np.nan_to_num(evidence), agreement > 0.5, agreement < 0.1, case.measure == "named")
+                shows[row, column] = _shown(example, trials.matches["matrix"][column], truths)
+    return Sample(np.nan_to_num(evidence), shows, case.measure == "named")
 
 
 def loss(odds: Array, sample: Sample) -> tuple[float, Array]:
-    """A logistic loss and its gradient. Where one label is asked for, the best right trial should beat
-    the best wrong one; and everywhere, right ones should have positive odds and wrong ones negative."""
-    if not sample.closed:
-        signs = np.where(sample.right, -1, 1)
-        weights = (sample.wrong + 0.35 * sample.right) / sample.right.sum()
-        return float((weights * np.logaddexp(0, signs * odds)).sum()), weights * signs * expit(signs * odds)
-    right, wrong = (np.where(side, odds, -99) for side in (sample.right, sample.wrong))
-    best, rival, counted = (
-        logsumexp(right, axis=1),
-        logsumexp(wrong, axis=1),
-        sample.right.any(axis=1) / len(odds),
+    """A logistic loss and its gradient. Each object's best trial should have positive odds, and wrong
+    trials negative ones. Where one label is asked for, beating the best wrong trial matters most."""
+    groups = sample.shows[:, None] == np.arange(WRONG, sample.shows.max() + 1)[:, None]
+    masked = np.where(groups, odds[:, None], -99)
+    best, shares, present = logsumexp(masked, axis=2), softmax(masked, axis=2) * groups, groups.any(axis=2)
+    rival, right, found = best[:, :1], best[:, 1:], present[:, 1:] / present[:, 1:].sum()
+    missing, alarm, contest = (
+        (0.3, 0.15 / len(odds), 1) if sample.closed else (1, 1.5 / present[:, 1:].sum(), 0)
     )
-    value = np.logaddexp(0, rival - best) + 0.4 * np.logaddexp(0, -best) + 0.15 * np.logaddexp(0, rival)
-    up, down = (counted * (expit(rival - best) + each) for each in (0.15 * expit(rival), 0.4 * expit(-best)))
-    gradient = up[:, None] * softmax(wrong, axis=1) * sample.wrong - down[:, None] * softmax(right, axis=1)
-    return float(counted @ value), gradient
+    value = (found * (missing * np.logaddexp(0, -right) + contest * np.logaddexp(0, rival - right))).sum()
+    beaten = found * contest * expit(rival - right)
+    slopes = np.hstack(
+        [alarm * expit(rival) + beaten.sum(axis=1, keepdims=True), -found * missing * expit(-right) - beaten]
+    )
+    return float(value + alarm * np.logaddexp(0, rival).sum()), np.einsum("qg,qgt->qt", slopes, shares)
 
 
-def fit(samples: dict[str, Sample], size: int) -> tuple[Array, float]:
-    """The weights for the coarse (0) or fine (1) graph, and their loss."""
-    terms = {name: sample.evidence[:, :, size] for name, sample in samples.items()}
-    every = np.concatenate([terms[name][sample.right | sample.wrong] for name, sample in samples.items()])
+def fit(samples: dict[str, Sample], size: int) -> Array:
+    """The weights (2, terms) of printed and of plain objects, for the coarse (0) or fine (1) graph."""
+    every = np.concatenate([each.evidence[each.shows != NEITHER, size, :-1] for each in samples.values()])
     spread, mean = every.std(axis=0) + 1e-6, every.mean(axis=0)
     spread[0], mean[0] = 1, 0
-    terms = {name: (each - mean) / spread for name, each in terms.items()}
+    terms = {}
+    for name, sample in samples.items():
+        standard, plain = (sample.evidence[:, :, size, :-1] - mean) / spread, sample.evidence[:, :, size, -1:]
+        terms[name] = np.concatenate([standard * (1 - plain), standard * plain], axis=2)
+    ridge = RIDGE * np.tile(np.arange(len(TERMS)) > 0, 2)
 
     def objective(weights: Array) -> tuple[float, Array]:
-        total, slope = RIDGE * weights[1:] @ weights[1:], 2 * RIDGE * np.r_[0, weights[1:]]
+        total, slope = ridge @ weights**2, 2 * ridge * weights
         for name, sample in samples.items():
             value, gradient = loss(terms[name] @ weights.astype(np.float32), sample)
             share = WEIGHTS[name] / sum(WEIGHTS.values())
-            total, slope = (
-                total + share * value,
-                slope + share * np.tensordot(gradient.astype(np.float32), terms[name], 2),
-            )
+            total += share * value
+            slope += share * np.tensordot(gradient.astype(np.float32), terms[name], 2)
         return total, slope
 
-    bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for *_, sign in TERMS.values()]
-    result = minimize(objective, np.zeros(len(TERMS)), jac=True, bounds=bounds, tol=1e-6)
-    weights = result.x / spread
-    weights[0] -= weights @ mean
-    return weights, result.fun
+    bounds = 2 * [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign, *_ in TERMS.values()]
+    for name in GROUNDED:
+        bounds[len(TERMS) + list(TERMS).index(name)] = (0, 0)
+    weights = (
+        minimize(objective, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-6).x.reshape(2, -1)
+        / spread
+    )
+    weights[:, 0] -= weights @ mean
+    return np.asarray(weights)
 
 
 def halved(case: Case) -> Case:
@@ -143,8 +148,9 @@ def halved(case: Case) -> Case:
 
 def main() -> None:
     samples = {name: collect(halved(CASES[name](100))) for name in WEIGHTS}
-    for name, coarse, fine in zip(TERMS, fit(samples, 0)[0], fit(samples, 1)[0], strict=True):
-        print(f"{name}: {coarse:.2f}, {fine:.2f}")
+    weights = np.stack([fit(samples, 0), fit(samples, 1)], axis=1).reshape(4, -1)
+    for name, row in zip(TERMS, weights.T.round(1).tolist(), strict=True):
+        print(f"{name}: {row}")
 
 
 if __name__ == "__main__":

@@ -187,6 +187,14 @@ def _part(rng: Rng) -> Shot:
     return Shot(np.rint(cover * colour + (1 - cover) * 255).astype(np.uint8), cover[..., 0] > 0.5)
 
 
+def _glossy(rng: Rng, label: str, shot: Shot) -> tuple[str, Shot]:
+    """A part with the uneven sheen of another light."""
+    sheen = Image.fromarray(rng.normal(0, rng.uniform(0, 0.2), (4, 4)).astype(np.float32)).resize(
+        shot.mask.shape[::-1]
+    )
+    return label, shot._replace(image=(shot.image * np.exp(sheen)[..., None]).clip(0, 255).astype(np.uint8))
+
+
 def parts(masked: bool, seed: int) -> Case:
     """20 drawn machine parts among unknown ones: learned on white and sought on trays of any colour,
     or learned with masks and sought on a drawn desk."""
@@ -196,8 +204,47 @@ def parts(masked: bool, seed: int) -> Case:
     for number in range(40):
         ground = drawings.clutter(480, 640, seed + number) if masked else [_tray(rng)]
         light = partial(relit, rng) if number % 2 else np.asarray
-        _fill(rng, case, ground, [shots[n] for n in rng.integers(30, size=6)], light, (0.5, 1.4))
+        _fill(
+            rng, case, ground, [_glossy(rng, *shots[n]) for n in rng.integers(30, size=6)], light, (0.5, 1.4)
+        )
     return case if masked else replace(case, masks=None)
+
+
+def rough_parts(seed: int) -> Case:
+    """The parts on the desk again, each tilted, partly hidden, cut by the frame or crossed by another."""
+    rng, case = np.random.default_rng([seed, 10]), parts(True, seed)
+    shots = list(zip(case.labels, map(Shot, case.images, case.masks or []), strict=True))
+    case = replace(case, queries=[], truths=[])
+    for number in range(120):
+        image, kind = drawings.clutter(240, 320, seed + number), number % 4
+        (label, shot), (other_label, other) = (
+            _glossy(rng, *shots[n]) for n in rng.integers(len(shots), size=2)
+        )
+        squash = geometry.turn(rng.uniform(0, 180)) @ np.diag(
+            [1, rng.uniform(0.75, 0.9) if kind == 0 else 1, 1]
+        )
+        matrix = (
+            geometry.shift(25 if kind == 1 else 160, 120)
+            @ squash
+            @ _any_way(rng, shot, np.zeros(2), (0.9, 1.5))
+        )
+        points = geometry.apply(matrix, _put(image, label, shot, matrix).points)
+        truths = [Truth(label, (*points.min(axis=0), *points.max(axis=0)))]
+        if kind == 2:
+            edge = round(np.quantile(points[:, 0], rng.uniform(0.15, 0.4)))
+            image[:, :edge] = drawings.clutter(240, 320, seed + number + 1)[:, :edge]
+        elif kind == 3:
+            truths.append(
+                _put(
+                    image,
+                    other_label,
+                    other,
+                    _any_way(rng, other, rng.uniform(-40, 40, 2) + np.array([160, 120])),
+                )
+            )
+        case.queries.append(image)
+        case.truths.append(truths)
+    return case
 
 
 def _half_known(seed: int, shots: list[tuple[str, Shot]], sizes: tuple[float, float]) -> Case:
@@ -222,7 +269,7 @@ def flavours(seed: int) -> Case:
     return _half_known(
         seed,
         [(f"pack{n}", Shot(rgba[..., :3], rgba[..., 3] > 127)) for n, rgba in enumerate(drawn)],
-        (0.4, 0.9),
+        (0.24, 0.9),
     )
 
 
@@ -317,6 +364,7 @@ CASES: dict[str, Callable[[int], Case]] = {
     "tray-scenes": partial(scenes, "tray"),
     "parts": partial(parts, False),
     "desk-parts": partial(parts, True),
+    "rough-parts": rough_parts,
     "siblings": siblings,
     "flavours": flavours,
     "tiny": tiny,

@@ -97,7 +97,10 @@ class Elastic(Verifier):
             matrix = match["matrix"]
 
         def similarity(view: Cutout) -> float:
-            match = self._match(query, view, 0, matrix @ shapes.aligning(view, cutout), 4, moves=2)
+            start = shapes.capped(matrix, cutout, "similarity") @ shapes.aligning(view, cutout)
+            match = self._match(
+                query, view, self.templates.rung(cutout, scale, 2), start, FREEDOM["similarity"], moves=4
+            )
             return float(match["evidence"][scoring.RIGID_PATTERN])
 
         pose = poses.interpolated(model, candidate.example, similarity)

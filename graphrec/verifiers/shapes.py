@@ -95,7 +95,7 @@ def _about_centre(cutout: Cutout, degrees: float) -> Array:
 
 def _symmetry(cutout: Cutout) -> int:
     """How many turns leave the object the same; 0 if all do."""
-    side = 72
+    side = int(np.clip(0.6 * max(cutout.mask.shape), 24, 72))  # coarser than the mask's steps
     step = 2.1 * np.linalg.norm(cutout.outline - cutout.center, axis=1).max() / side + 1e-6
     frame = geometry.shift(*cutout.center) @ np.diag([step, step, 1]) @ geometry.shift(*[(1 - side) / 2] * 2)
 

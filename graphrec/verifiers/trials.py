@@ -86,7 +86,15 @@ class Trials:
             ]
             graphs = [template.graph for template in templates]
             nodes = elastic.match(
-                graphs, image, matches[part], freedom, 2, 0, unit, -1 if fine else HOPELESS, fine
+                graphs,
+                image,
+                matches[part],
+                freedom,
+                4 if fine else 2,
+                0,
+                unit,
+                -1 if fine else HOPELESS,
+                fine,
             )
             if fine:
                 self.nodes.update(zip(rows[part], zip(templates, nodes, strict=True), strict=True))

@@ -59,6 +59,6 @@ def _on_backdrop(cutout: Cutout) -> Cutout:
     mask = cutout.mask
     rim = mask.copy()
     rim[1:-1, 1:-1] &= ~(mask[:-2, 1:-1] & mask[2:, 1:-1] & mask[1:-1, :-2] & mask[1:-1, 2:])
-    contrast = np.minimum(np.abs(cutout.pixels[rim].mean(axis=1)[:, None] - BACKDROPS), 48).mean(axis=0)
+    contrast = np.minimum(np.abs(cutout.pixels[rim].mean(axis=1)[:, None] - BACKDROPS), 36).mean(axis=0)
     shade = BACKDROPS[np.argmax(contrast >= 0.9 * contrast.max())]
     return Cutout(np.where(mask[..., None], cutout.pixels, shade), mask, cutout.matrix)

@@ -11,6 +11,7 @@
 #include "evidence.c"
 
 #define MOVE_COST 0.015f /* in similarity, for each squared cell */
+#define STILL 0.4       /* pixels; a fit that moves the graph less has settled */
 
 /* The mean over a window of 7 by 7 nodes. */
 GR_INLINE void pool_wide(const workspace *w, float *plane) { pool(w, plane, plane, 1), pool(w, plane, plane, 2); }
@@ -113,14 +114,14 @@ static float phase_moves(workspace *w) {
     return vf_sum(coherent) / (vf_sum(whole) + 1);
 }
 
-static void refit(workspace *w, int freedom, float tolerance, float stiffness) {
-    const gr_graph *g = w->graph;
-    const float *f = w->fit;
+/* Fit the nodes' moves. Returns about how far that takes the graph, in its own pixels. */
+static double fit_graph(const workspace *w, int freedom, float tolerance, float stiffness, double p[8]) {
+    const float *f = w->fit, *planes = w->graph->planes;
     const int n = w->count;
-    const moves all = {g->planes + NODE_X * n, g->planes + NODE_Y * n, f, f + n, f + 2 * n, f + 3 * n, f + 4 * n, n};
-    double parameters[8];
-    fit_moves(&all, freedom, tolerance, stiffness, parameters);
-    apply_fit(parameters, middle_x(g), middle_y(g), radius_of(g), w->matrix);
+    fit_moves(&(moves){planes + NODE_X * n, planes + NODE_Y * n, f, f + n, f + 2 * n, f + 3 * n, f + 4 * n, n}, freedom, tolerance, stiffness, p);
+    double squares = 0;
+    for (int k = 0; k < 8; k++) squares += p[k] * p[k] * (k < 2 ? 1 : k < 6 ? 0.4 : 0.1);
+    return sqrt(squares);
 }
 
 static void report_nodes(const workspace *w, float *nodes) {
@@ -150,19 +151,22 @@ int GR_KERNEL(gr_match_graph)(const gr_graph *graph, const gr_mipmap *image, con
     void *memory = open_workspace(&w, graph);
     if (!memory) return -1;
     multiply(match->matrix, (double[9]){graph->zoom, 0, graph->x, 0, graph->zoom, graph->y, 0, 0, 1}, w.matrix);
+    double step[8];
     for (int left = plan->moves; left > 0; left--) {
         look(&w, image, 0);
         find_shift(&w, w.seen, w.stride);
         try_moves(&w);
-        if (choose_moves(&w) < plan->hopeless) left = 1;
+        const float similarity = choose_moves(&w);
+        if (fit_graph(&w, plan->freedom, 2.5f, 0.01f, step) < STILL || similarity < plan->hopeless) left = 1;
         if (left == 1) weigh_evidence(&w, plan->unit, match->evidence);
         if (left == 1 && nodes) report_nodes(&w, nodes);
-        refit(&w, plan->freedom, 2.5f, 0.01f);
+        apply_fit(step, middle_x(graph), middle_y(graph), radius_of(graph), w.matrix);
     }
     for (int left = plan->phases; left > 0; left--) {
         look(&w, image, 1);
         match->coherence = phase_moves(&w);
-        refit(&w, plan->freedom, 0.5f, 0.002f);
+        if (fit_graph(&w, plan->freedom, 0.5f, 0.002f, step) < STILL / 4) left = 1;
+        apply_fit(step, middle_x(graph), middle_y(graph), radius_of(graph), w.matrix);
     }
     report_map(&w, match);
     free(memory);

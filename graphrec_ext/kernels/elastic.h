@@ -7,9 +7,9 @@
 /* The evidence of a match. graphrec/verifiers/scoring.py says what each term means, in this order. */
 enum {
     GR_CONSTANT, GR_IN_COLOUR, GR_OWN_CONTRAST, GR_VISIBLE, GR_TINY, GR_SMALL, GR_MIDDLING,
-    GR_PATTERN, GR_PATTERN_IN_HARSH_LIGHT, GR_RIGID_PATTERN, GR_EXACT, GR_COLOUR_EDGES, GR_BUSY_PLACES, GR_LIGHTNESS, GR_COLOUR,
-    GR_COLOUR_CONFLICT, GR_FLAWS, GR_COLOUR_FLAWS, GR_TINT, GR_EXPOSURE, GR_LEAK,
-    GR_PLAIN, GR_PLAIN_PATTERN, GR_PLAIN_LIGHTNESS, GR_PLAIN_GAPS, GR_PLAIN_DISTORTION,
+    GR_PATTERN, GR_PATTERN_IN_HARSH_LIGHT, GR_RIGID_PATTERN, GR_EXACT, GR_COLOUR_EDGES, GR_BUSY_PLACES,
+    GR_LIGHTNESS, GR_COLOUR, GR_COLOUR_CONFLICT, GR_FLAWS, GR_COLOUR_FLAWS, GR_TINT, GR_EXPOSURE,
+    GR_LEAK, GR_GAPS, GR_STEP, GR_DISTORTION, GR_PLAINNESS,
     GR_EVIDENCE
 };
 
@@ -29,7 +29,7 @@ static inline int gr_graph_stride(int rows, int columns) { return (rows * column
 
 typedef struct {
     int freedom;       /* 3, 4, 6 or 8: a rigid, similarity, affine or perspective map */
-    int moves, phases; /* rounds of each; moves come first */
+    int moves, phases; /* rounds of each; moves come first, and end once the map is still */
     float unit;        /* the pixels of the image that count as one in the evidence */
     float hopeless;    /* moves end early when the nodes' mean similarity is below this */
 } gr_plan;

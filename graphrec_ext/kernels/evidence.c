@@ -111,13 +111,13 @@ static void weigh_moved(const workspace *w, const totals *t, float *e) {
         products here = {0};
         add_products(&here, vf_splat(1), mine, seen, GR_SLOPE, GR_RED_SLOPE);
         const vf enclosed = vf_load(enclosure + i);
-        flaws += printed * clear * positive(enclosed - 0.5f) * positive(0.25f * (here.mine + here.seen - 2.0f * here.both) - 0.15f);
+        flaws += clear * positive(enclosed - 0.5f) * positive(0.25f * (here.mine + here.seen - 2.0f * here.both) - 0.15f);
         colour_flaws += clear * positive(enclosed - 0.68f) * square(off / (off + 0.04f + 0.3f * saturation));
         detail += any * here.mine;
     }
     /* A cosine over more textured nodes is less likely to be chance. */
     e[GR_PATTERN] = (cosine(pattern, 0.02f * t->trust) - 0.55f) * sqrtf(vf_sum(detail) / 100);
-    e[GR_COLOUR_EDGES] = printed * cosine(colour_edges, 0.05f * t->visible), e[GR_BUSY_PLACES] = cosine(energy, 0.002f * t->trust);
+    e[GR_COLOUR_EDGES] = cosine(colour_edges, 0.05f * t->visible), e[GR_BUSY_PLACES] = cosine(energy, 0.002f * t->trust);
     e[GR_LIGHTNESS] = vf_sum(lightness) / t->trust, e[GR_COLOUR] = vf_sum(colour) / (vf_sum(clears) + 1e-9f);
     e[GR_COLOUR_CONFLICT] = vf_sum(conflict) / t->trust;
     e[GR_FLAWS] = sqrtf(vf_sum(flaws) / t->visible), e[GR_COLOUR_FLAWS] = sqrtf(vf_sum(colour_flaws) / t->visible);
@@ -129,7 +129,7 @@ static void weigh_moved(const workspace *w, const totals *t, float *e) {
 /* The terms that compare each node with the cell straight under it. */
 static void weigh_still(const workspace *w, const totals *t, float *e) {
     products rigid = {0};
-    vf leak = {0}, surround = {0}, gaps = {0}, outline = {0};
+    vf leak = {0}, surround = {0}, gaps = {0}, outline = {0}, step = {0}, rims = {0}, whole_rim = {0};
     EACH_NODE(i, w->count) {
         const vf rim = vf_load(w->rim + i), any = vf_max(rim, vf_load(w->inside + i)), outside = own(w, OUTSIDE, i) * vf_load(w->visible + i);
         vf mine[GR_RED_SLOPE], seen[GR_RED_SLOPE], contrast = {0};
@@ -138,11 +138,14 @@ static void weigh_still(const workspace *w, const totals *t, float *e) {
         add_products(&here, vf_splat(1), mine, seen, GR_HARMONIC2, GR_RED_SLOPE);
         rigid.both += any * here.both, rigid.mine += any * here.mine, rigid.seen += any * here.seen;
         gaps += rim * vf_min(positive(0.6f * here.mine - here.both), vf_splat(0.5f)), outline += rim * here.mine;
+        const vf across = mine[GR_SLOPE] * seen[GR_SLOPE] + mine[GR_SLOPE + 1] * seen[GR_SLOPE + 1];
+        step += rim * vf_abs(across) / vf_sqrt(square(mine[GR_SLOPE]) + square(mine[GR_SLOPE + 1]) + 0.05f), rims += rim, whole_rim += own(w, RIM, i);
         for (int lane = GR_LIGHT; lane < GR_SLOPE; lane++) contrast += (lane == GR_LIGHT ? 0.3f : 1) * square(seen[lane] - t->seen[lane]);
         leak += outside / (1.0f + 30.0f * contrast), surround += outside;
     }
     e[GR_RIGID_PATTERN] = cosine(rigid, 0.02f * t->visible), e[GR_LEAK] = vf_sum(leak) / (vf_sum(surround) + 1);
-    e[GR_PLAIN_GAPS] = w->graph->plainness * vf_sum(gaps) / (vf_sum(outline) + 0.1f);
+    e[GR_GAPS] = vf_sum(gaps) / (vf_sum(outline) + 0.1f), e[GR_STEP] = vf_sum(step) / (vf_sum(rims) + 0.1f);
+    e[GR_VISIBLE] = logf((fminf(fminf(t->visible / t->whole, sqrtf((vf_sum(rims) + 1) / (vf_sum(whole_rim) + 1))), 0.95f) + 0.15f) / 1.1f);
 }
 
 static void weigh_evidence(workspace *w, float unit, float *e) {
@@ -156,11 +159,10 @@ static void weigh_evidence(workspace *w, float unit, float *e) {
     const double *m = w->matrix, x = middle_x(g), y = middle_y(g), depth = m[6] * x + m[7] * y + m[8];
     const double u = (m[0] * x + m[1] * y + m[2]) / depth, v = (m[3] * x + m[4] * y + m[5]) / depth;
     const double a = m[0] - m[6] * u, b = m[1] - m[7] * u, c = m[3] - m[6] * v, d = m[4] - m[7] * v;
-    const float size = GR_CELL * sqrtf(t.extent) * warp_span(m, x, y) / unit, plain = g->plainness;
-    e[GR_CONSTANT] = 1, e[GR_PLAIN] = plain, e[GR_PLAIN_PATTERN] = plain * e[GR_RIGID_PATTERN], e[GR_PLAIN_LIGHTNESS] = plain * e[GR_LIGHTNESS];
-    e[GR_IN_COLOUR] = (1 - plain) * (g->colours == 3), e[GR_OWN_CONTRAST] = (1 - plain) * logf((g->energy + 0.01f) / 0.1f);
-    e[GR_VISIBLE] = logf((fminf(t.visible / t.whole, 0.95f) + 0.15f) / 1.1f);
+    const float size = GR_CELL * sqrtf(t.extent) * warp_span(m, x, y) / unit;
+    e[GR_CONSTANT] = 1, e[GR_PLAINNESS] = g->plainness, e[GR_IN_COLOUR] = g->colours == 3;
+    e[GR_OWN_CONTRAST] = logf((fmaxf(g->energy, 0.05f) + 0.01f) / 0.1f);
     e[GR_TINY] = log_within(size, 20, 56), e[GR_SMALL] = log_within(size, 56, 160), e[GR_MIDDLING] = log_within(size, 160, 400);
     e[GR_EXACT] = e[GR_LIGHTNESS] * fmaxf(e[GR_RIGID_PATTERN] - 0.6f, 0) * -log_within(size, 20, 110);
-    e[GR_PLAIN_DISTORTION] = plain * fmin(1, sqrt(((a - d) * (a - d) + (b + c) * (b + c)) / ((a + d) * (a + d) + (b - c) * (b - c))));
+    e[GR_DISTORTION] = fmin(1, sqrt(((a - d) * (a - d) + (b + c) * (b + c)) / ((a + d) * (a + d) + (b - c) * (b - c))));
 }

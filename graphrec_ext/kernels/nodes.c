@@ -117,7 +117,7 @@ int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *gr
         vf_store(planes + INSIDE * n + i, square(here) * (0.3f + 0.7f * square(near)));
         vf_store(planes + RIM * n + i, real * vf_min(positive(1.3f - 5.0f * vf_abs(smooth - 0.5f)), vf_splat(1)));
         vf_store(planes + OUTSIDE * n + i, vf_select((here < 0.02f) & (near > 0.02f), real, (vf){0}));
-        vf_store(planes + CLEAR * n + i, vf_exp(vf_log(smooth + 0.01f) * (3 + 5 * graph->plainness)));
+        vf_store(planes + CLEAR * n + i, vf_exp(vf_log(smooth + 0.01f) * (6 + 3 * graph->plainness)));
     }
     for (int y = 0, i = 0; y < graph->rows; y++)
         for (int x = 0; x < graph->columns; x++, i++) {
