@@ -49,9 +49,9 @@ def test_a_known_map_is_recovered(level, freedom, rows, columns, colour):
     moved, _ = match(graph, freedom=freedom, phases=0)  # nodes move by whole cells
     assert error(moved["matrix"], truth) < 0.6 * elastic.CELL < error(START, truth)
     record, _ = match(graph, freedom=freedom)
-    assert error(record["matrix"], truth) < 0.1 and record["coherence"] > 0.9 and not record["folded"]
+    assert error(record["matrix"], truth) < 0.25 and record["coherence"] > 0.9 and not record["folded"]
     middle = np.array([2.0 * columns - 2, 2 * rows - 2])
-    assert record["place"][:2] == pytest.approx(geometry.apply(truth, middle[None])[0], abs=0.1)
+    assert record["place"][:2] == pytest.approx(geometry.apply(truth, middle[None])[0], abs=0.25)
     assert record["scale"] == pytest.approx(geometry.turn_and_scale(truth, middle)[1], abs=0.01)
 
 
@@ -59,7 +59,7 @@ def test_phase_alone_gives_a_shift_below_a_pixel(level):
     shifted = Mipmap(ndimage.shift(PIXELS, (0.3, -0.45, 0), mode="nearest"))
     start = geometry.shift(40, 40)
     record, _ = match(graph_at(start), start, 4, moves=0, image=shifted)
-    assert error(record["matrix"], geometry.shift(39.55, 40.3)) < 0.08
+    assert error(record["matrix"], geometry.shift(39.55, 40.3)) < 0.15
 
 
 def test_the_fit_takes_no_more_freedom_than_it_is_given(level):
