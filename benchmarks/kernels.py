@@ -7,7 +7,7 @@ Times are CPU times on one thread.
 
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -100,28 +100,31 @@ def against_limits() -> None:
 
 
 def _faiss_searches(entries: Array, count: int) -> Iterator[tuple[str, list[Search]]]:
-    """Each index, searched with ever more probes. All have about 4 sqrt(N) lists, as FAISS's guide
-    advises; a graph or a fast scan finds the lists, since a flat search for them would dominate."""
+    """Each index, searched with ever more probes. There are about sqrt(N) lists, found by a flat search,
+    or four times as many, found by a graph or a fast scan."""
     import faiss
 
     faiss.omp_set_num_threads(1)
-    width, lists = entries.shape[1], 2 ** round(np.log2(4 * np.sqrt(len(entries))))
-    centres = faiss.Kmeans(width, lists, niter=5, spherical=True, max_points_per_centroid=39)
-    centres.train(entries)
+    width, few = entries.shape[1], 2 ** round(np.log2(len(entries)) / 2)
     scan = f"PQ{width}x4fs"
 
+    @cache
+    def centres(lists: int) -> Array:
+        means = faiss.Kmeans(width, lists, niter=5, spherical=True, max_points_per_centroid=39)
+        means.train(entries)
+        return np.asarray(means.centroids)
+
     def run(index: Any, probes: int, queries: Array) -> Array:
-        inverted = faiss.extract_index_ivf(index)
-        inverted.nprobe = probes
-        if hasattr(coarse := faiss.downcast_index(inverted.quantizer), "hnsw"):
+        index.nprobe = probes
+        if hasattr(coarse := faiss.downcast_index(index.quantizer), "hnsw"):
             coarse.hnsw.efSearch = max(8, 2 * probes)
         return np.asarray(index.search(queries, count)[1])
 
-    for recipe in (f"IVF{lists}_HNSW32,SQ8", f"IVF{lists}({scan}),{scan}"):
+    for recipe in (f"IVF{few},SQ8", f"IVF{4 * few}_HNSW32,SQ8", f"IVF{4 * few}({scan}),{scan}"):
         index = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
-        coarse = faiss.downcast_index(faiss.extract_index_ivf(index).quantizer)
-        coarse.train(centres.centroids)
-        coarse.add(centres.centroids)
+        coarse = faiss.downcast_index(index.quantizer)
+        coarse.train(centres(index.nlist))
+        coarse.add(centres(index.nlist))
         index.train(entries[:: len(entries) // 2500 + 1])
         index.add(entries)
         yield recipe, [partial(run, index, probes) for probes in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)]
