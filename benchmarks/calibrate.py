@@ -46,8 +46,10 @@ WEIGHTS = {
 """How much each case counts."""
 TRIED = 24
 WRONG, NEITHER = -1, -2
-GROUNDED = ("in colour", "own contrast", "colour edges", "colour flaws", "step")
+GROUNDED = ("in colour", "own contrast", "colour edges", "colour flaws")
 """For a plain object these terms describe its ground or its print, so they get no weight."""
+TIE_BREAKERS = {"rigid pattern": 6, "distortion": -1, "exposure": -1}
+"""The least weights of terms that must decide between near-identical printed objects, which the cases lack."""
 RIDGE = 2e-4
 
 
@@ -130,6 +132,9 @@ def fit(samples: dict[str, Sample], size: int) -> Array:
         return total, slope
 
     bounds = 2 * [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign, *_ in TERMS.values()]
+    for name, least in TIE_BREAKERS.items():
+        limit = least * spread[column := list(TERMS).index(name)]
+        bounds[column] = (limit, None) if least > 0 else (None, limit)
     for name in GROUNDED:
         bounds[len(TERMS) + list(TERMS).index(name)] = (0, 0)
     weights = (

@@ -253,7 +253,7 @@ def _half_known(seed: int, shots: list[tuple[str, Shot]], sizes: tuple[float, fl
     for number in range(40):
         shown, light = (
             [shots[n] for n in rng.integers(len(shots), size=6)],
-            partial(relit, rng) if number % 2 else np.asarray,
+            partial(relit, rng) if number % 2 else _grey if number % 8 == 0 else np.asarray,
         )
         _fill(rng, case, drawings.clutter(480, 640, seed + number), shown, light, sizes)
     return case

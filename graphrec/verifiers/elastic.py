@@ -35,6 +35,8 @@ BEHIND, CLOSE_RIVALS = 3.5, 6
 """A place gets a closer look at so many candidates, within these log-odds of its leader."""
 COHERENT = 0.2
 """Phases that agree less than this come from a turn in depth, and would not improve the map."""
+AS_GOOD = 0.01
+"""A similarity whose phases agree this nearly as well is preferred to a freer map."""
 PREPARED = 1000
 """Learning makes the coarse graphs of so many examples, so that the first answers are quick."""
 
@@ -70,6 +72,7 @@ class Elastic(Verifier):
         self.known = len(model.examples)
 
     def verify(self, model: "Model", query: Query, candidates: list[Candidate]) -> list[Candidate]:
+        query.notes["proposed"] = candidates
         trials = Trials(model, query, candidates, self.templates)
         close = _closed_set(trials, query.wanted) if query.wanted else _open_set(trials, query)
         if query.label_only and len({trials.labels[row] for row in close}) == 1:
@@ -85,45 +88,31 @@ class Elastic(Verifier):
         if candidate.graph is None:
             return candidate
         cutout, transform = model.examples[candidate.example].cutout, query.search.transform
-        matrix = query.to_pixels @ candidate.matrix
-        scale = shapes.scale_of(matrix, cutout)
-        rungs = (
-            {self.templates.rung(cutout, scale, highest) for highest in (0, 2, 4)} if self.phase else set()
-        )
-        for rung in sorted(rungs):
-            match = self._match(query, cutout, rung, matrix, FREEDOM[transform], phases=2)
-            if match["coherence"] < COHERENT or match["folded"]:
-                break
-            matrix = match["matrix"]
-
-        def similarity(view: Cutout) -> float:
-            start = shapes.capped(matrix, cutout, "similarity") @ shapes.aligning(view, cutout)
-            match = self._match(
-                query, view, self.templates.rung(cutout, scale, 2), start, FREEDOM["similarity"], moves=4
-            )
-            return float(match["evidence"][scoring.RIGID_PATTERN])
-
-        pose = poses.interpolated(model, candidate.example, similarity)
+        matrix, coherence = query.to_pixels @ candidate.matrix, 0.0
+        if self.phase:
+            matrix, coherence = self._refined(query, cutout, matrix, FREEDOM[transform])
+        if coherence and FREEDOM[transform] > FREEDOM["similarity"]:
+            # A plain or half-seen object leaves a free map room to drift, so a simple one gets its turn.
+            simple, agreement = self._refined(query, cutout, shapes.capped(matrix, cutout, "similarity"), 4)
+            if agreement > coherence - AS_GOOD:
+                matrix = simple
+        pose = poses.interpolated(model, candidate, query.notes["proposed"], coherence)
         simple = shapes.simplest(query.picture.matrix @ matrix, cutout, transform)
         simple, graph = shapes.least_turned(simple, candidate.graph, cutout)
         return replace(candidate, matrix=simple, graph=graph, pose=pose)
 
-    def _match(
-        self,
-        query: Query,
-        cutout: Cutout,
-        rung: int,
-        matrix: Array,
-        freedom: int,
-        moves: int = 0,
-        phases: int = 0,
-    ) -> np.void:
-        matches = np.zeros(1, elastic.MATCH)
-        matches["matrix"] = matrix
-        graph = self.templates.get(cutout, rung, query.picture.pixels.shape[2] == 3).graph
-        elastic.match([graph], query.mipmap, matches, freedom, moves, phases)
-        match: np.void = matches[0]
-        return match
+    def _refined(self, query: Query, cutout: Cutout, matrix: Array, freedom: int) -> tuple[Array, float]:
+        """A map fitted to the phases from coarse to fine, for as long as they agree, and how well they did."""
+        scale, coherence = shapes.scale_of(matrix, cutout), 0.0
+        for rung in sorted({self.templates.rung(cutout, scale, highest) for highest in (0, 2, 4)}):
+            match = np.zeros(1, elastic.MATCH)
+            match["matrix"] = matrix
+            graph = self.templates.get(cutout, rung, query.picture.pixels.shape[2] == 3).graph
+            elastic.match([graph], query.mipmap, match, freedom, phases=3)
+            if not match["coherence"][0] > COHERENT or match["folded"][0]:
+                break
+            matrix, coherence = match["matrix"][0], float(match["coherence"][0])
+        return matrix, coherence
 
 
 def _closed_set(trials: Trials, wanted: int) -> list[int]:

@@ -1,54 +1,64 @@
 """Interpolates the user's pose angles between neighbouring views of an object."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .. import geometry
 from ..detection import Pose
-from ..examples import Cutout
+from ..stages import Candidate
+from ..tables import Array
+from . import shapes
 
 if TYPE_CHECKING:
     from ..model import Model
 
 NEIGHBOURING = 100
 """Degrees. Views further apart are not interpolated."""
+EXACT = 0.25
+"""As the phases' coherence comes within this of 1, the image is taken to show the matched view itself."""
 
 
-def interpolated(model: "Model", position: int, similarity: Callable[[Cutout], float]) -> Pose | None:
-    """The pose of an object that matched an example best, given how well any view matches it.
-
-    Along each angle, similarity is taken to fall off in straight lines either side of the truth.
-    """
-    example = model.examples[position]
+def interpolated(
+    model: "Model", found: Candidate, proposed: Sequence[Candidate], coherence: float
+) -> Pose | None:
+    """Along each angle, the mean of the matched view and its two neighbours, weighted by their votes."""
+    example = model.examples[found.example]
     if example.pose is None:
         return None
     own = np.array(example.pose, ndmin=1)
-    kin = (model.examples[other] for other in np.flatnonzero(model.label_of == model.label_of[position]))
-    views = [view for view in kin if view.pose is not None and np.size(view.pose) == len(own)]
-    poses = np.array([np.array(view.pose, ndmin=1) for view in views])
+    kin = [
+        other
+        for other in np.flatnonzero(model.label_of == model.label_of[found.example]).tolist()
+        if (pose := model.examples[other].pose) is not None and np.size(pose) == len(own)
+    ]
+    poses = np.array([np.array(model.examples[other].pose, ndmin=1) for other in kin])
     offsets = (poses - own + 180) % 360 - 180
     distances, axes = np.linalg.norm(offsets, axis=1), np.abs(offsets).argmax(axis=1)
-    if not ((distances > 0) & (distances <= NEIGHBOURING)).any():
+    near = (distances > 0) & (distances <= NEIGHBOURING)
+    if not near.any():
         return example.pose
-    here, pose = similarity(example.cutout), own.copy()
+
+    def place(candidate: Candidate) -> Array:
+        return geometry.apply(candidate.matrix, model.examples[candidate.example].cutout.center[None])
+
+    here, reach = place(found), example.cutout.size * shapes.scale_of(found.matrix, example.cutout) / 2
+
+    def weight(view: int) -> float:
+        same = (each for each in proposed if each.example == view)
+        votes = (each.votes for each in same if np.linalg.norm(place(each) - here) < reach)
+        return max(votes, default=0.0)
+
+    mean, freedom = own.copy(), np.clip((1 - coherence) / EXACT, 0, 1)
     for axis in range(len(own)):
-        sides = []  # the similarity of the nearest view on each side, and its offset
-        for sign in (-1, 1):
-            beside = np.flatnonzero(
-                (axes == axis) & (sign * offsets[:, axis] > 0) & (distances <= NEIGHBOURING)
-            )
-            if len(beside):
-                nearest = beside[distances[beside].argmin()]
-                sides.append((similarity(views[nearest].cutout), offsets[nearest, axis]))
-        if sides:
-            (near, offset), far = max(sides), min(sides)[0]
-            if len(sides) == 2:
-                share = (near - far) / (2 * max(here - far, 1e-6))
-            else:
-                share = (1 - here) / max(2 - here - near, 1e-6)
-            pose[axis] += offset * np.clip(share, 0, 0.5)
+        sides = [np.flatnonzero(near & (axes == axis) & (sign * offsets[:, axis] > 0)) for sign in (-1, 1)]
+        rows = [kin.index(found.example), *(side[distances[side].argmin()] for side in sides if len(side))]
+        weights = np.array([weight(kin[row]) for row in rows])
+        # What all three views draw says nothing about the angle.
+        weights -= weights.min() if len(rows) == 3 else 0
+        mean[axis] += freedom * offsets[rows, axis] @ weights / (weights.sum() + 1e-9)
     # Wrap into the range that the user's own angles use.
     lowest = np.where(poses.min(axis=0) < 0, -180, 0)
-    pose = (pose - lowest) % 360 + lowest
-    return tuple(pose.tolist()) if isinstance(example.pose, tuple) else float(pose[0])
+    mean = (mean.round(3) - lowest) % 360 + lowest
+    return tuple(mean.tolist()) if isinstance(example.pose, tuple) else float(mean[0])

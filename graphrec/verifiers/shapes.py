@@ -37,12 +37,6 @@ def out_of_range(matrix: Array, cutout: Cutout, search: Search) -> str:
     return ""
 
 
-def aligning(cutout: Cutout, onto: Cutout) -> Array:
-    """Lays one view of an object over another of about the same size."""
-    scale = 1.0 if 0.67 < onto.size / cutout.size < 1.5 else onto.size / cutout.size
-    return geometry.shift(*onto.center) @ np.diag([scale, scale, 1]) @ geometry.shift(*-cutout.center)
-
-
 def capped(matrix: Array, cutout: Cutout, transform: str) -> Array:
     """The rigid, similarity or affine map nearest to a matrix over the object."""
     points = cutout.samples - (middle := cutout.samples.mean(axis=0))

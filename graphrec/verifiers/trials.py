@@ -77,6 +77,7 @@ class Trials:
         image, colour = query.mipmap, query.picture.pixels.shape[2] == 3
         freedom = min(FREEDOM[query.search.transform], 8 if fine else 6)
         unit = max(1, max(query.picture.size) / FRAME) * query.to_pixels[0, 0]
+        unit *= min(1, query.finest_zoom)  # an enlarged image counts as enlarged
 
         def run(start: int) -> None:
             part = slice(start, start + BATCH)

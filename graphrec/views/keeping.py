@@ -11,6 +11,7 @@ from .background import foreground
 
 KEPT = 272
 """The long side of a kept picture: an object of 256 pixels and its margins."""
+FRAME = 2
 BACKDROPS = np.array([24, 112, 232], np.uint8)
 
 
@@ -18,11 +19,22 @@ def cut_out(picture: Picture, mask: Array | None, find_background: bool) -> Cuto
     """The object with a small margin, reduced if it is large."""
     cutout = pixels.whole(picture, mask)
     if find_background:
-        return pixels.owned(_from_background(cutout))
-    cutout = _with_margin(cutout)
-    if not cutout.mask.all():
-        cutout = _on_backdrop(cutout)
-    return pixels.owned(_reduced(cutout))
+        cutout = _from_background(cutout)
+    elif not cutout.mask.all():
+        cutout = _on_backdrop(_with_margin(cutout))
+    return pixels.owned(_framed(_reduced(cutout)))
+
+
+def _framed(cutout: Cutout) -> Cutout:
+    """With some ground all round, so that the outline shows where the object touches the border."""
+    mask = cutout.mask
+    left, top, right, bottom = pixels.bounds(mask)
+    if mask.all() or min(left, top, mask.shape[1] - right, len(mask) - bottom) >= FRAME:
+        return cutout
+    framed = np.empty((len(mask) + 2 * FRAME, mask.shape[1] + 2 * FRAME, cutout.pixels.shape[2]), np.uint8)
+    framed[:] = np.median(cutout.pixels[~mask][:: mask.size // 2000 + 1], axis=0)
+    framed[FRAME:-FRAME, FRAME:-FRAME] = cutout.pixels
+    return Cutout(framed, np.pad(mask, FRAME), cutout.matrix @ geometry.shift(-FRAME, -FRAME))
 
 
 def _with_margin(cutout: Cutout) -> Cutout:

@@ -13,9 +13,6 @@
 #define MOVE_COST 0.015f /* in similarity, for each squared cell */
 #define STILL 0.4       /* pixels; a fit that moves the graph less has settled */
 
-/* The mean over a window of 7 by 7 nodes. */
-GR_INLINE void pool_wide(const workspace *w, float *plane) { pool(w, plane, plane, 1), pool(w, plane, plane, 2); }
-
 /* Fill `pooled` with each move's similarity, summed over the neighbourhood of each node. On the
  * outline only texture counts, since gradients and colour there depend on the ground. */
 static void try_moves(workspace *w) {

@@ -84,13 +84,16 @@ static totals total_up(const workspace *w) {
     return t;
 }
 
-/* The terms that compare each node with the cell that it moved to. */
+/* The terms that compare each node with the cell that it moved to. It leaves in `pooled` how
+ * surely the object is unhidden round each node. */
 static void weigh_moved(const workspace *w, const totals *t, float *e) {
     const float *enclosure = find_enclosure(w), *shift = w->shift, printed = 1 - w->graph->plainness;
+    float *alike = w->pooled, *judged = alike + w->stride; /* the moves are done with these */
     products pattern = {0}, colour_edges = {0}, energy = {0};
     vf lightness = {0}, colour = {0}, conflict = {0}, flaws = {0}, colour_flaws = {0}, clears = {0}, detail = {0};
     EACH_NODE(i, w->count) {
         const vf clear = clear_inside(w, i), weight = clear * matched(w, i), any = vf_max(vf_load(w->inside + i), 0.5f * vf_load(w->rim + i));
+        vf_store(alike + i, (vf){0}), vf_store(judged + i, clear);
         if (!any_weight(any)) continue;
         vf mine[GR_LANES_PER_CELL], seen[GR_LANES_PER_CELL];
         for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) mine[lane] = own(w, lane, i), seen[lane] = vf_load(w->moved + lane * w->count + i);
@@ -104,7 +107,9 @@ static void weigh_moved(const workspace *w, const totals *t, float *e) {
         const vf red = seen[GR_RED] - shift[1], blue = seen[GR_BLUE] - shift[2];
         const vf off = square(red - mine[GR_RED]) + square(blue - mine[GR_BLUE]);
         const vf saturation = square(red) + square(blue) + square(mine[GR_RED]) + square(mine[GR_BLUE]);
-        lightness += weight / (1.0f + 20.0f * square(seen[GR_LIGHT] - expected));
+        const vf as_light = 1.0f / (1.0f + 20.0f * square(seen[GR_LIGHT] - expected));
+        vf_store(alike + i, clear * as_light / (1.0f + 40.0f * off));
+        lightness += weight * as_light;
         colour += clear / (1.0f + 200.0f * off), clears += clear;
         conflict += weight * off / (off + 0.06f + 0.45f * saturation);
 
@@ -115,6 +120,8 @@ static void weigh_moved(const workspace *w, const totals *t, float *e) {
         colour_flaws += clear * positive(enclosed - 0.68f) * square(off / (off + 0.04f + 0.3f * saturation));
         detail += any * here.mine;
     }
+    pool_wide(w, alike), pool_wide(w, judged);
+    EACH_NODE(i, w->count) vf_store(alike + i, square(vf_load(alike + i) / (vf_load(judged + i) + 1e-6f)));
     /* A cosine over more textured nodes is less likely to be chance. */
     e[GR_PATTERN] = (cosine(pattern, 0.02f * t->trust) - 0.55f) * sqrtf(vf_sum(detail) / 100);
     e[GR_COLOUR_EDGES] = cosine(colour_edges, 0.05f * t->visible), e[GR_BUSY_PLACES] = cosine(energy, 0.002f * t->trust);
@@ -129,7 +136,7 @@ static void weigh_moved(const workspace *w, const totals *t, float *e) {
 /* The terms that compare each node with the cell straight under it. */
 static void weigh_still(const workspace *w, const totals *t, float *e) {
     products rigid = {0};
-    vf leak = {0}, surround = {0}, gaps = {0}, outline = {0}, step = {0}, rims = {0}, whole_rim = {0};
+    vf leak = {0}, surround = {0}, gaps = {0}, outline = {0}, rims = {0}, whole_rim = {0};
     EACH_NODE(i, w->count) {
         const vf rim = vf_load(w->rim + i), any = vf_max(rim, vf_load(w->inside + i)), outside = own(w, OUTSIDE, i) * vf_load(w->visible + i);
         vf mine[GR_RED_SLOPE], seen[GR_RED_SLOPE], contrast = {0};
@@ -137,15 +144,15 @@ static void weigh_still(const workspace *w, const totals *t, float *e) {
         products here = {0};
         add_products(&here, vf_splat(1), mine, seen, GR_HARMONIC2, GR_RED_SLOPE);
         rigid.both += any * here.both, rigid.mine += any * here.mine, rigid.seen += any * here.seen;
-        gaps += rim * vf_min(positive(0.6f * here.mine - here.both), vf_splat(0.5f)), outline += rim * here.mine;
-        const vf across = mine[GR_SLOPE] * seen[GR_SLOPE] + mine[GR_SLOPE + 1] * seen[GR_SLOPE + 1];
-        step += rim * vf_abs(across) / vf_sqrt(square(mine[GR_SLOPE]) + square(mine[GR_SLOPE + 1]) + 0.05f), rims += rim, whole_rim += own(w, RIM, i);
+        const vf bare = rim * vf_load(w->pooled + i); /* an outline that is hidden has no gap */
+        gaps += bare * vf_min(positive(0.6f * here.mine - here.both), vf_splat(0.5f)), outline += bare * here.mine;
+        rims += rim, whole_rim += own(w, RIM, i);
         for (int lane = GR_LIGHT; lane < GR_SLOPE; lane++) contrast += (lane == GR_LIGHT ? 0.3f : 1) * square(seen[lane] - t->seen[lane]);
         leak += outside / (1.0f + 30.0f * contrast), surround += outside;
     }
     e[GR_RIGID_PATTERN] = cosine(rigid, 0.02f * t->visible), e[GR_LEAK] = vf_sum(leak) / (vf_sum(surround) + 1);
-    e[GR_GAPS] = vf_sum(gaps) / (vf_sum(outline) + 0.1f), e[GR_STEP] = vf_sum(step) / (vf_sum(rims) + 0.1f);
-    e[GR_VISIBLE] = logf((fminf(fminf(t->visible / t->whole, sqrtf((vf_sum(rims) + 1) / (vf_sum(whole_rim) + 1))), 0.95f) + 0.15f) / 1.1f);
+    e[GR_GAPS] = vf_sum(gaps) / (vf_sum(outline) + 0.1f);
+    e[GR_VISIBLE] = logf((fminf(fminf(t->visible / t->whole, (vf_sum(rims) + 1) / (vf_sum(whole_rim) + 1)), 0.95f) + 0.15f) / 1.1f);
 }
 
 static void weigh_evidence(workspace *w, float unit, float *e) {
@@ -164,5 +171,6 @@ static void weigh_evidence(workspace *w, float unit, float *e) {
     e[GR_OWN_CONTRAST] = logf((fmaxf(g->energy, 0.05f) + 0.01f) / 0.1f);
     e[GR_TINY] = log_within(size, 20, 56), e[GR_SMALL] = log_within(size, 56, 160), e[GR_MIDDLING] = log_within(size, 160, 400);
     e[GR_EXACT] = e[GR_LIGHTNESS] * fmaxf(e[GR_RIGID_PATTERN] - 0.6f, 0) * -log_within(size, 20, 110);
+    e[GR_RIGID_PATTERN] = fmaxf(e[GR_RIGID_PATTERN] - 0.7f, 0);
     e[GR_DISTORTION] = fmin(1, sqrt(((a - d) * (a - d) + (b + c) * (b + c)) / ((a + d) * (a + d) + (b - c) * (b - c))));
 }

@@ -76,6 +76,9 @@ GR_INLINE void pool(const workspace *w, const float *from, float *to, int step) 
     EACH_NODE(i, count) vf_store(to + i, (vf_load(line + i - down) + vf_load(line + i) + vf_load(line + i + down)) * (1.0f / 9));
 }
 
+/* The mean over a window of 7 by 7 nodes. */
+GR_INLINE void pool_wide(const workspace *w, float *plane) { pool(w, plane, plane, 1), pool(w, plane, plane, 2); }
+
 /* Scale texture and gradients to about unit length, except where they are faint for this object.
  * Colour edges join the luma's, so that an outline shows against any ground. Returns the mean energy. */
 static float normalise(const workspace *w, const float *inside, float *out, int stride) {

@@ -10,7 +10,7 @@
 #include "placements.h"
 
 enum { EX, EY, IX, IY, TURN_X, TURN_Y, LOG_SIZE, FREE, COLUMNS };
-enum { BANDS = 256, RIVALS = 10, TWINS = 3 };
+enum { BANDS = 256, RIVALS = 10, TWINS = 5 };
 #define BIN_TURNS 8
 #define BIN_LOG_SIZE 0.6f
 #define BIN_PLACE 0.3f    /* of the object's length, as are the next two */

@@ -107,7 +107,7 @@ def test_grey_in_three_planes_is_grey(recognizer):
 
 @pytest.mark.parametrize("label", PARTS)
 @pytest.mark.parametrize(
-    "colour", [(250, 250, 250), (15, 15, 15), (30, 70, 170), (40, 150, 70), (200, 50, 40)]
+    "colour", [(250, 250, 250), (15, 15, 15), (30, 70, 170), (40, 150, 70), (240, 110, 90)]
 )
 def test_a_plain_part_on_any_ground(recognizer, label, colour):
     image = tray(colour=colour)
