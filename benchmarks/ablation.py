@@ -60,7 +60,7 @@ def _no_whitening() -> Patch:
 def _no_terms(*terms: str) -> Patch:
     """The other weights are not fitted again."""
     weights = scoring._WEIGHTS.copy()
-    weights[:, [list(scoring.TERMS).index(term) for term in terms]] = 0
+    weights[[list(scoring.TERMS).index(term) for term in terms]] = 0
     return mock.patch.object(scoring, "_WEIGHTS", weights)
 
 
@@ -90,7 +90,7 @@ ABLATIONS = {
         ("scenes", "strangers"), patch=partial(_no_terms, "tiny", "small", "middling")
     ),
     "The score's outline terms": Ablation(
-        ("parts", "desk-parts"), patch=partial(_no_terms, "leak", "plain gaps", "plain distortion")
+        ("parts", "desk-parts"), patch=partial(_no_terms, "leak", "gaps", "distortion")
     ),
 }
 
