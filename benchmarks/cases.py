@@ -253,19 +253,22 @@ def _half_known(seed: int, shots: list[tuple[str, Shot]], sizes: tuple[float, fl
     for number in range(40):
         shown, light = (
             [shots[n] for n in rng.integers(len(shots), size=6)],
-            partial(relit, rng) if number % 2 else _grey if number % 8 == 0 else np.asarray,
+            partial(relit, rng) if number % 2 else np.asarray,
         )
         _fill(rng, case, drawings.clutter(480, 640, seed + number), shown, light, sizes)
     return case
 
 
+def _other_hue(rgba: Array, degrees: float) -> Array:
+    hsv = np.array(Image.fromarray(rgba[..., :3]).convert("HSV"))
+    hsv[..., 0] += np.uint8(round(degrees * 256 / 360) % 256)
+    return np.dstack([Image.frombytes("HSV", hsv.shape[1::-1], hsv.tobytes()).convert("RGB"), rgba[..., 3]])
+
+
 def flavours(seed: int) -> Case:
     """Drawn packages. The unknown ones share their designs' parts, or are a known one in other colours."""
-    drawn = [drawings.product(1000 * seed + number) for number in range(60)]
-    drawn += [
-        np.dstack([np.roll(rgba[..., :3], 1 + n % 2, axis=2), rgba[..., 3]])
-        for n, rgba in enumerate(drawn[:20])
-    ]
+    drawn = [drawings.product(1000 * seed + number) for number in range(50)]
+    drawn += [_other_hue(rgba, (-1) ** n * (40 + 2 * n)) for n, rgba in enumerate(drawn[:40])]
     return _half_known(
         seed,
         [(f"pack{n}", Shot(rgba[..., :3], rgba[..., 3] > 127)) for n, rgba in enumerate(drawn)],
