@@ -48,7 +48,7 @@ TRIED = 24
 WRONG, NEITHER = -1, -2
 GROUNDED = ("in colour", "own contrast", "colour edges", "colour flaws")
 """For a plain object these terms describe its ground or its print, so they get no weight."""
-TIE_BREAKERS = {"rigid pattern": 6, "distortion": -1, "exposure": -1}
+TIE_BREAKERS = {"rigid pattern": 6, "flaws": -5, "distortion": -1, "exposure": -1}
 """The least weights of terms that must decide between near-identical printed objects, which the cases lack."""
 RIDGE = 2e-4
 

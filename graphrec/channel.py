@@ -3,8 +3,11 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
+
+from graphrec_ext.frames import frames
 
 from .checks import check_memory_contents, checked_features, checked_matches
 from .errors import SettingError
@@ -19,13 +22,15 @@ from .work import Lazy, Work
 def frames_of(features: Features, view: View) -> Array:
     """float32 (F, 4): each feature's place (x, y) in the user's image, and the vector there that
     one pixel of the view along the feature's own direction becomes."""
-    (a, b, c), (d, e, f) = view.matrix[:2].tolist()
-    frames = np.empty((len(features), 4), np.float32)
-    x, y = features.centres().T
-    frames[:, 0], frames[:, 1] = a * x + b * y + c, d * x + e * y + f
-    x, y = (1, 0) if features.angles is None else (np.cos(features.angles), np.sin(features.angles))
-    frames[:, 2], frames[:, 3] = a * x + b * y, d * x + e * y
-    return frames
+    return frames(features.xy, features.members, features.angles, np.asarray(view.matrix, float))
+
+
+class Lookup(NamedTuple):
+    """For each of some views: its features, their frames and, for each memory, their matches."""
+
+    features: list[Features]
+    frames: list[Array]
+    matches: list[list[Matches]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +80,21 @@ class Channel:
             for choice, memory in zip(self.memory_choices, self.memories, strict=True)
         ]
 
+    def look_up(self, views: Sequence[View], keep_descriptors: bool) -> Lookup:
+        """Describe and match some views of a query."""
+        tables = [self.describe(view) for view in views]
+        for number, (view, table) in enumerate(zip(views, tables, strict=True)):
+            if view.is_twin and not self.calculator.colour:
+                angles = None if table.angles is None else table.angles[:0]
+                tables[number] = replace(
+                    table, members=table.members[:0], valid=table.valid[:0], angles=angles
+                )
+        matches = [each.split(list(map(len, tables))) for each in self.match(Features.join(tables))]
+        placed = list(map(frames_of, tables, views))
+        if not keep_descriptors:
+            tables = [replace(each, descriptors=np.empty((len(each.xy), 0), np.float32)) for each in tables]
+        return Lookup(tables, placed, matches)
+
     def describe_example(self, framing: Framing, example: Example) -> tuple[Features, Array]:
         """The features of all of an example's views, and their frames."""
         views = framing.example_views(example, self.calculator.turns)
@@ -119,10 +139,10 @@ class Channel:
         )
 
     def _with(self, framing: Framing, added: Sequence[Example], work: Work) -> "Channel":
-        frames: dict[int, Array] = {}
+        placed: dict[int, Array] = {}
 
         def describe(position: int) -> Features:
-            features, frames[position] = self.describe_example(framing, added[position])
+            features, placed[position] = self.describe_example(framing, added[position])
             return features
 
         positions = range(len(added))
@@ -133,14 +153,14 @@ class Channel:
         for memory in memories:
             memory.add(batches, work)
         for position in positions:
-            if position not in frames:
+            if position not in placed:
                 describe(position)
-        counts = np.array([len(frames[position]) for position in positions], np.int64)
+        counts = np.array([len(placed[position]) for position in positions], np.int64)
         owners = np.arange(len(self.counts), len(self.counts) + len(added), dtype=np.int32).repeat(counts)
         return replace(
             self,
             memories=memories,
             counts=np.concatenate([self.counts, counts]),
             owners=np.concatenate([self.owners, owners]),
-            frames=np.concatenate([self.frames, *(frames[position] for position in positions)]),
+            frames=np.concatenate([self.frames, *(placed[position] for position in positions)]),
         )

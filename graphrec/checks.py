@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from graphrec_ext import ranges
+
 from .errors import PluginError
 from .parts import Layout, Memory
 from .tables import Array, Features, Matches
@@ -39,18 +41,17 @@ def _array(value: Any, name: str, kinds: str, shape: tuple[int | None, ...]) -> 
 
 def _floats(value: Any, name: str, shape: tuple[int | None, ...]) -> Array:
     floats = np.ascontiguousarray(_array(value, name, "fiub", shape), np.float32)
-    if not np.vdot(floats, floats) < np.inf:
+    if not ranges.moderate(floats.ravel()):
         raise _Breach(f"NaN, infinity or values too large to square in its {name}")
     return floats
 
 
-def _indices(
-    value: Any, name: str, shape: tuple[int | None, ...], below: int, dtype: type = np.int32
-) -> Array:
-    indices = _array(value, name, "iu", shape)
-    if indices.size and not 0 <= indices.min() <= indices.max() < below:
+def _indices(value: Any, name: str, shape: tuple[int | None, ...], below: int) -> Array:
+    given = _array(value, name, "iu", shape)
+    indices = np.ascontiguousarray(given, np.int32)
+    if not ranges.below(indices.ravel(), below) or (given.dtype != np.int32 and (given != indices).any()):
         raise _Breach(f"{name} outside 0 to {below - 1}")
-    return np.ascontiguousarray(indices, dtype)
+    return indices
 
 
 def checked_features(features: Any, name: str, layout: Layout | None) -> Features:
@@ -79,7 +80,7 @@ def checked_matches(matches: Any, name: str, rows: int, entries: int) -> Matches
         starts = np.ascontiguousarray(_array(matches.starts, "starts", "iu", (None,)), np.int64)
         if len(starts) != rows + 1:
             raise _Breach(f"{len(starts) - 1} rows for {rows} features")
-        if starts[0] or starts[-1] != len(found) or (starts[1:] < starts[:-1]).any():
+        if starts[0] or starts[-1] != len(found) or not ranges.rising(starts):
             raise _Breach("starts that do not rise from 0 to the number of matches")
         return Matches(starts, found, _floats(matches.similarities, "similarities", found.shape))
 

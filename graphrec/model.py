@@ -12,13 +12,13 @@ from functools import cached_property
 
 import numpy as np
 
-from .channel import Channel, frames_of
+from .channel import Channel, Lookup
 from .detection import Label
 from .errors import InputError
 from .examples import Example
 from .recipe import Recipe
 from .stages import Candidate, Framing, Query, Readout, Search, Stage, Verifier
-from .tables import Array, Features, Matches, View
+from .tables import Array, Features, Matches
 from .work import Work
 
 
@@ -121,32 +121,25 @@ class Model:
         """Run a query as far as the read-out, filling in its views, features and matches."""
         query.views = self.framing.query_views(self, query)
         keep = any(stage.reads_descriptors for stage in self.stages)
-
-        def look_up(view: View) -> list[tuple[Features, Array, list[Matches]]]:
-            zooms.append(abs(float(view.matrix[0, 0])))
-            results = []
-            for channel in self.channels:
-                features = channel.describe(view)
-                if view.is_twin and not channel.calculator.colour:
-                    features = replace(
-                        features, members=features.members[:0], valid=features.valid[:0], angles=None
-                    )
-                kept = (
-                    features
-                    if keep
-                    else replace(features, descriptors=np.empty((len(features.xy), 0), np.float32))
-                )
-                results.append((kept, frames_of(features, view), channel.match(features)))
-            return results
-
         zooms: list[float] = []
-        per_view = list(query.work.map(look_up, query.views))
+
+        def look_up(run: slice) -> list[Lookup]:
+            views = list(query.views[run])
+            zooms.extend(abs(float(view.matrix[0, 0])) for view in views)
+            return [channel.look_up(views, keep) for channel in self.channels]
+
+        # The last views are the smallest, and are quicker matched together.
+        alone = max(0, len(query.views) - 3)
+        runs = [*(slice(n, n + 1) for n in range(alone)), slice(alone, None)] if query.views else []
+        results = list(query.work.map(look_up, runs))
         query.finest_zoom = min(zooms, default=1.0)
         for number, channel in enumerate(self.channels):
-            rows = [results[number] for results in per_view]
-            query.features.append([row[0] for row in rows])
-            query.frames.append([row[1] for row in rows])
-            query.matches.append([[row[2][m] for row in rows] for m in range(len(channel.memories))])
+            found = [result[number] for result in results]
+            query.features.append([table for each in found for table in each.features])
+            query.frames.append([table for each in found for table in each.frames])
+            query.matches.append(
+                [[rows for each in found for rows in each.matches[m]] for m in range(len(channel.memories))]
+            )
         return self.readout.candidates(self, query) if query.views else []
 
     def verify(self, query: Query, candidates: list[Candidate]) -> list[Candidate]:

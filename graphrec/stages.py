@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
-
 from graphrec_ext.warp import Mipmap
 
+from . import geometry
 from .detection import Graph, Pose
 from .examples import Cutout, Example
 from .inputs.images import Picture
@@ -69,7 +68,8 @@ class Query:
     @cached_property
     def to_pixels(self) -> Array:
         """3 x 3, from the full-size image to the picture's pixels."""
-        return np.linalg.inv(self.picture.matrix)
+        inverse = geometry.inverse(self.picture.matrix)
+        return inverse / inverse[2, 2]
 
 
 @dataclass

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,30 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 LUMA = (0.299, 0.587, 0.114)
+SHORT = 8192
+
+
+# NumPy lets go of the GIL for each of these steps. On the short tables of a query, waiting to get it
+# back costs a batch more than the steps do, so they are done on bytes.
+@lru_cache(32)
+def _counted(dtype: type, step: int) -> bytes:
+    return (np.arange(SHORT, dtype=dtype) * step).tobytes()
+
+
+def _counting(count: int, dtype: type, step: int = 1) -> Array:
+    if count > SHORT:
+        return np.arange(count, dtype=dtype) * step
+    return np.frombuffer(
+        bytearray(memoryview(_counted(dtype, step))[: count * np.dtype(dtype).itemsize]), dtype
+    )
+
+
+def _end_to_end(arrays: Sequence[Array]) -> Array:
+    first = arrays[0]
+    if sum(map(len, arrays)) > SHORT or any(each.dtype != first.dtype for each in arrays):
+        return np.concatenate(arrays)
+    joined = bytearray().join(np.ascontiguousarray(each).data for each in arrays if each.size)
+    return np.frombuffer(joined, first.dtype).reshape(sum(map(len, arrays)), *first.shape[1:])
 
 
 @dataclass(frozen=True)
@@ -68,8 +94,8 @@ class Features:
         return cls(
             np.ascontiguousarray(xy, np.float32),
             np.ascontiguousarray(descriptors, np.float32),
-            np.arange(count, dtype=np.int32)[:, None],
-            np.ones((count, 1), bool),
+            _counting(count, np.int32)[:, None],
+            np.frombuffer(bytearray(b"\1" * count), bool)[:, None],
             None if angles is None else np.ascontiguousarray(angles, np.float32),
         )
 
@@ -78,15 +104,18 @@ class Features:
         """One table with the features of all, in order."""
         if len(tables) == 1:
             return tables[0]
-        starts = np.cumsum([0, *(len(table.xy) for table in tables)], dtype=np.int32)
-        angles = [table.angles for table in tables if table.angles is not None]
-        return cls(
-            np.concatenate([table.xy for table in tables]),
-            np.concatenate([table.descriptors for table in tables]),
-            np.concatenate([table.members + start for table, start in zip(tables, starts, strict=False)]),
-            np.concatenate([table.valid for table in tables]),
-            np.concatenate(angles) if angles else None,
+        xy, descriptors = (
+            _end_to_end(each) for each in zip(*((t.xy, t.descriptors) for t in tables), strict=True)
         )
+        turned = [table.angles for table in tables if table.angles is not None]
+        angles = _end_to_end(turned) if turned else None
+        if all(table._one_for_each_node() for table in tables):
+            return cls.of_nodes(xy, descriptors, angles)
+        starts = np.cumsum([0, *(len(table.xy) for table in tables)], dtype=np.int32)
+        members = np.concatenate(
+            [table.members + start for table, start in zip(tables, starts, strict=False)]
+        )
+        return cls(xy, descriptors, members, np.concatenate([table.valid for table in tables]), angles)
 
     def __len__(self) -> int:
         return len(self.members)
@@ -99,14 +128,15 @@ class Features:
 
     def vectors(self) -> Array:
         """float32 (F, V * D): each feature's descriptors end to end, with zeros for invalid members."""
-        if self.members.shape == (len(self.xy), 1) and self.valid.all() and self._in_order():
+        if self._one_for_each_node():
             return self.descriptors
         rows = self.descriptors.take(self.members, axis=0)
         rows[~self.valid] = 0
         return rows.reshape(len(self), self.members.shape[1] * self.descriptors.shape[1])
 
-    def _in_order(self) -> bool:
-        return bool((self.members[:, 0] == np.arange(len(self.xy), dtype=np.int32)).all())
+    def _one_for_each_node(self) -> bool:
+        in_order = self.members.tobytes() == _counting(len(self.xy), np.int32).tobytes()
+        return in_order and self.members.shape[1] == 1 and b"\0" not in self.valid.tobytes()
 
 
 @dataclass(frozen=True)
@@ -125,7 +155,7 @@ class Matches:
         """From two (F, k) arrays: k matches for every feature."""
         count, width = entries.shape
         return cls(
-            np.arange(count + 1, dtype=np.int64) * width,
+            _counting(count + 1, np.int64, width),
             np.ascontiguousarray(entries, np.int32).ravel(),
             np.ascontiguousarray(similarities, np.float32).ravel(),
         )
@@ -144,6 +174,18 @@ class Matches:
 
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+    def split(self, counts: Sequence[int]) -> list["Matches"]:
+        """Consecutive runs of so many rows: the reverse of `join`."""
+        if len(counts) == 1:
+            return [self]
+        parts = []
+        for first, last in pairwise(accumulate(counts, initial=0)):
+            run = slice(self.starts[first], self.starts[last])
+            parts.append(
+                Matches(self.starts[first : last + 1] - run.start, self.entries[run], self.similarities[run])
+            )
+        return parts
 
     def features(self) -> Array:
         """The row of each match."""

@@ -124,8 +124,13 @@ class Work:
         try:
             for index in range(len(items)):
                 running.append(pool.submit(run, index))
-                if len(running) > 4 * self.workers:
-                    yield running.popleft().result()
+                if len(running) > 8 * self.workers:
+                    # Each time this thread wakes it takes the GIL from a worker, so it wakes for several.
+                    running[4 * self.workers].exception()
+                    while running and running[0].done():
+                        yield running.popleft().result()
+                    if len(running) > 8 * self.workers:
+                        yield running.popleft().result()
             while running:
                 yield running.popleft().result()
         finally:

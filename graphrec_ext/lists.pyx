@@ -144,19 +144,26 @@ def search(segments, const int8_t[:, ::1] codes, const int32_t[:, ::1] probes, i
     if probes.shape[0] != rows or not 0 < count <= GR_BLOCK or codes.shape[0] * max(probes.shape[1], 16) >= 2**31:
         raise ValueError("each code needs a row of probes, and from 1 to 16 matches")
     results = np.empty((rows, count), np.int32), np.empty((rows, count), np.float32)
-    cdef int32_t[:, ::1] scores = np.full((rows, GR_BLOCK), UNSEEN, np.int32)
-    cdef int32_t[:, ::1] ids = np.full((rows, GR_BLOCK), -1, np.int32), leaders = results[0]
+    cdef int32_t[:, :, ::1] lanes = np.empty((2, rows + 1, GR_BLOCK), np.int32)
+    cdef int32_t[:, ::1] leaders = results[0]
     cdef float[:, ::1] similarities = results[1]
+    cdef int32_t *scores = &lanes[0, 0, 0]
+    cdef int32_t *ids = &lanes[1, 0, 0]
+    cdef gr_lists parts[8]
+    cdef Py_ssize_t known = 0, at
     cdef Lists segment
-    for segment in segments:
-        if segment is None or segment.lists.width != codes.shape[1]:
-            raise ValueError("the codes and the lists differ in width")
-        with nogil:
-            failed |= gr_scan(current_level())(
-                &segment.lists, &codes[0, 0], &probes[0, 0], rows, probes.shape[1], &scores[0, 0], &ids[0, 0]
-            )
+    held = tuple(segments)
+    for segment in held:
+        if segment is None or segment.lists.width != codes.shape[1] or known == 8:
+            raise ValueError("a search takes up to 8 sets of lists, of the codes' width")
+        parts[known] = segment.lists
+        known += 1
+    with nogil:
+        for at in range(rows * GR_BLOCK):
+            scores[at], ids[at] = UNSEEN, -1
+        for at in range(known):
+            failed |= gr_scan(current_level())(&parts[at], &codes[0, 0], &probes[0, 0], rows, probes.shape[1], scores, ids)
+        gr_leaders(current_level())(scores, ids, rows, count, &similarities[0, 0], &leaders[0, 0])
     if failed:
         raise MemoryError
-    with nogil:
-        gr_leaders(current_level())(&scores[0, 0], &ids[0, 0], rows, count, &similarities[0, 0], &leaders[0, 0])
     return results

@@ -29,12 +29,17 @@ cdef class Mipmap:
         self.image.levels = 1
         while min(finer.shape[0], finer.shape[1]) >= 2 * GR_MIP_SMALLEST and self.image.levels < GR_MIP_LEVELS:
             half = array = np.empty((finer.shape[0] // 2, finer.shape[1] // 2, finer.shape[2]), np.uint8)
-            with nogil:
-                gr_halve(current_level())(&finer[0, 0, 0], finer.shape[0], finer.shape[1], finer.shape[2], &half[0, 0, 0])
             self.arrays.append(array)
             self.image.pixels[self.image.levels] = &half[0, 0, 0]
             self.image.levels += 1
             finer = half
+        cdef int level
+        with nogil:
+            for level in range(self.image.levels - 1):
+                gr_halve(current_level())(
+                    self.image.pixels[level], self.image.height >> level, self.image.width >> level,
+                    self.image.channels, <uint8_t *> self.image.pixels[level + 1],
+                )
 
     def warp(self, const double[:, ::1] matrix, int height, int width, bint colour):
         """float32 (3 or 1, height, width): luma, red - luma and blue - luma at `matrix` of each pixel."""

@@ -24,8 +24,8 @@ class Nearest(Memory):
     neighbours: int = 6
     dimensions: int = 48
     list_size: int = 128
-    branches: int = 4
-    probes: int = 5
+    branches: int = 6
+    probes: int = 8
 
     def __post_init__(self) -> None:
         for name, allowed in (

@@ -25,12 +25,14 @@ from .trials import FREEDOM, Trials
 if TYPE_CHECKING:
     from ..model import Model
 
-WAVE, DEEPEST = 8, 32
+WAVE, DEEPEST = 6, 30
 """In a closed set, candidates are tried so many at a time, up to so many."""
-FAR_BEHIND = 0.4
-"""Once one is sure, those with less than this share of its votes are passed over."""
+FAR_BEHIND = 0.5
+"""Once one is likely, those with less than this share of its votes are passed over."""
 SURE, HOPEFUL = 0.0, -3.0
-"""Log-odds at the coarse size: enough to stop looking, and enough to earn a closer look."""
+"""Log-odds at the coarse size that earn a closer look: always, and unless a rival is far ahead."""
+LIKELY = -2.0
+"""In a closed set, where something must be named, these are enough to stop looking."""
 BEHIND, CLOSE_RIVALS = 3.5, 6
 """A place gets a closer look at so many candidates, within these log-odds of its leader."""
 COHERENT = 0.2
@@ -121,7 +123,7 @@ def _closed_set(trials: Trials, wanted: int) -> list[int]:
     leading = sum(strength >= FAR_BEHIND * strengths[0] for strength in strengths[:WAVE])
     trials.match_coarse(leading)
     while trials.count < len(strengths):
-        settled = trials.count >= DEEPEST or trials.odds[: trials.count].max() > SURE
+        settled = trials.count >= DEEPEST or trials.odds[: trials.count].max() > LIKELY
         if settled and len(set(trials.labels[: trials.count])) >= wanted:
             break
         trials.match_coarse(WAVE)
@@ -135,7 +137,7 @@ def _closed_set(trials: Trials, wanted: int) -> list[int]:
 def _open_set(trials: Trials, query: Query) -> list[int]:
     """Try candidates until a run of them brings nothing. Returns those that deserve a closer look."""
     hopeful = HOPEFUL + min(0, scoring.odds_of(query.search.threshold))
-    run = WAVE * (1 + round(math.sqrt(math.prod(query.picture.size)) / query.finest_zoom / 256))
+    run = 8 * (1 + round(math.sqrt(math.prod(query.picture.size)) / query.finest_zoom / 256))
     trials.match_coarse(run)
     while trials.count < len(trials.candidates):
         barren = trials.count - 1 - np.flatnonzero(trials.odds[: trials.count] >= hopeful).max(initial=-1)

@@ -28,7 +28,7 @@ void GR_KERNEL(gr_quantise)(const float *rows, const float *offset, ptrdiff_t co
 }
 
 /* Up to four queries against one list. */
-GR_INLINE void scan_list(const gr_lists *lists, int list, const int8_t *halves, const int32_t *bias, const int32_t *who, const int together, int32_t *scores, int32_t *ids) {
+GR_INLINE void scan_list(const gr_lists *lists, int list, const int8_t *halves, const int32_t *bias, const int32_t *who, const int together, ptrdiff_t lead, int32_t *scores, int32_t *ids) {
     const int width = lists->width;
     const int8_t *codes[4];
     for (int q = 0; q < together; q++) codes[q] = halves + (size_t)who[q] * width;
@@ -40,6 +40,7 @@ GR_INLINE void scan_list(const gr_lists *lists, int list, const int8_t *halves, 
             vi first[4], second[4]; /* two chains each, to hide the multiplier's latency */
             for (int q = 0; q < together; q++) first[q] = vi_splat(bias[who[q]]), second[q] = (vi){0};
             for (int d = 0; d < width; d += 8) {
+                if (p == 0) __builtin_prefetch((const void *)((uintptr_t)bytes + lead + d * GR_BLOCK)), __builtin_prefetch((const void *)((uintptr_t)bytes + lead + d * GR_BLOCK + 64));
                 const vi a = vi_load(bytes + d * GR_BLOCK), b = vi_load(bytes + (d + 4) * GR_BLOCK);
                 for (int q = 0; q < together; q++) first[q] = vi_dot4(first[q], a, vi_splat_bytes(codes[q] + d)), second[q] = vi_dot4(second[q], b, vi_splat_bytes(codes[q] + d + 4));
             }
@@ -77,15 +78,12 @@ int GR_KERNEL(gr_scan)(const gr_lists *lists, const int8_t *codes, const int32_t
     for (int list = 0, at = 0, ahead = 0; list < lists->lists; list++) {
         if (at == ends[list]) continue;
         for (ahead = list + 1; ahead < lists->lists && ends[ahead] == ends[list];) ahead++;
-        const uint8_t *next = lists->bytes + (size_t)lists->starts[ahead] * width * GR_BLOCK;
-        if (ahead < lists->lists) {
-            __builtin_prefetch(lists->ids + (size_t)lists->starts[ahead] * GR_BLOCK);
-            for (int line = 0; line < 24; line++) __builtin_prefetch(next + 64 * line);
-            __builtin_prefetch(halves + (size_t)who[ends[list]] * width);
-        }
-        for (; at + 4 <= ends[list]; at += 4) scan_list(lists, list, halves, bias, who + at, 4, scores, ids);
-        for (; at + 2 <= ends[list]; at += 2) scan_list(lists, list, halves, bias, who + at, 2, scores, ids);
-        for (; at < ends[list]; at++) scan_list(lists, list, halves, bias, who + at, 1, scores, ids);
+        /* The first pass over this list fetches the next, so that memory and arithmetic overlap. */
+        ptrdiff_t lead = ((ptrdiff_t)lists->starts[ahead] - lists->starts[list]) * width * GR_BLOCK;
+        __builtin_prefetch(lists->ids + (size_t)lists->starts[ahead] * GR_BLOCK);
+        for (; at + 4 <= ends[list]; at += 4) scan_list(lists, list, halves, bias, who + at, 4, lead, scores, ids), lead = 0;
+        for (; at + 2 <= ends[list]; at += 2) scan_list(lists, list, halves, bias, who + at, 2, lead, scores, ids), lead = 0;
+        for (; at < ends[list]; at++) scan_list(lists, list, halves, bias, who + at, 1, lead, scores, ids), lead = 0;
     }
     free(ends);
     return 0;
