@@ -49,7 +49,7 @@ WRONG, NEITHER = -1, -2
 GROUNDED = ("in colour", "own contrast", "colour edges", "colour flaws")
 """For a plain object these terms describe its ground or its print, so they get no weight."""
 TIE_BREAKERS = {"rigid pattern": 6, "flaws": -5, "distortion": -1, "exposure": -1}
-"""The least weights of terms that must decide between near-identical printed objects, which the cases lack."""
+"""The least weights of terms that decide between near-identical objects, which the cases lack."""
 RIDGE = 2e-4
 
 
@@ -72,7 +72,7 @@ def _shown(example: Example, matrix: Array, truths: list[Truth]) -> int:
 
 
 def collect(case: Case) -> Sample:
-    """Match both graphs of each query's leading candidates, whatever the present weights say of them."""
+    """Match both graphs of each query's leading candidates, whatever their present scores."""
     recognizer = graphrec.Recognizer(verifier="none", threshold=1, workers=1).fit(
         case.images, case.labels, case.masks
     )

@@ -76,11 +76,11 @@ class Meter:
     def _metered(self, kernel: Kernel) -> Callable[..., Any]:
         function = getattr(kernel.owner, kernel.attribute)
 
-        def call(*arguments: Any) -> Any:
+        def call(*arguments: Any, **keywords: Any) -> Any:
             start = time.process_time()
-            result = function(*arguments)
+            result = function(*arguments, **keywords)
             self.times[kernel.name] += time.process_time() - start
-            self.work[kernel.name] += kernel.work(result, *arguments)
+            self.work[kernel.name] += kernel.work(result, *arguments, **keywords)
             return result
 
         return call

@@ -63,16 +63,24 @@ class _BlasLimit:
 
     @staticmethod
     @cache
-    def controller() -> Any:
+    def libraries() -> list[Any]:
         from threadpoolctl import ThreadpoolController
 
-        return ThreadpoolController()
+        return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+    def set(self, counts: list[int]) -> None:
+        for library, count in zip(self.libraries(), counts, strict=True):
+            library.set_num_threads(count)
+            # Newer threadpoolctl ignores all but the thread that last set a limit, until that lets go.
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread()
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self.lock:
             if not self.users:
-                self.limit = self.controller().limit(limits=1, user_api="blas")
+                self.before = [library.num_threads for library in self.libraries()]
+                self.set([1] * len(self.before))
             self.users += 1
         try:
             yield
@@ -80,7 +88,7 @@ class _BlasLimit:
             with self.lock:
                 self.users -= 1
                 if not self.users:
-                    self.limit.restore_original_limits()
+                    self.set(self.before)
 
 
 one_blas_thread = _BlasLimit()

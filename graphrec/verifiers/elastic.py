@@ -104,7 +104,7 @@ class Elastic(Verifier):
         return replace(candidate, matrix=simple, graph=graph, pose=pose)
 
     def _refined(self, query: Query, cutout: Cutout, matrix: Array, freedom: int) -> tuple[Array, float]:
-        """A map fitted to the phases from coarse to fine, for as long as they agree, and how well they did."""
+        """A map fitted to the phases from coarse to fine, while they agree; and how well they did."""
         scale, coherence = shapes.scale_of(matrix, cutout), 0.0
         for rung in sorted({self.templates.rung(cutout, scale, highest) for highest in (0, 2, 4)}):
             match = np.zeros(1, elastic.MATCH)
