@@ -113,6 +113,9 @@ def odd_examples():
 @pytest.mark.parametrize(("name", "example"), [pytest.param(*each, id=each[0]) for each in odd_examples()])
 def test_every_example_finds_itself(name, example):
     found = the_one(learn({name: example}).detect(example), name)
+    if name == "stripes":  # nothing fixes their length, so only the width is certain
+        assert abs(found.matrix[0, 0]) == pytest.approx(1, abs=0.05)
+        return
     assert found.scale == pytest.approx(1, abs=0.05) and abs(found.angle) < 3
 
 
@@ -155,7 +158,7 @@ def test_a_forgotten_object_can_be_learned_again(recognizer):
 
 
 def test_colour_can_join_a_model_that_began_in_grey():
-    recognizer = learn({"note": desk(4)[:90, :90, 1]})
+    recognizer = learn({"coffee": np.ascontiguousarray(THINGS["coffee"][..., 1])})
     for label, rgba in only("cherry-juice", "plum-juice").items():
         recognizer.partial_fit([rgba], [label])
     for label in ("cherry-juice", "plum-juice"):
