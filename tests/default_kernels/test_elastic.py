@@ -81,7 +81,7 @@ def test_nodes_move_to_their_places(level):
 def test_the_evidence_tells_a_match_from_another_image(level):
     graph, other = graph_at(START), Mipmap(texture(np.random.default_rng(1), 160, 170))
     (right, _), (wrong, _) = match(graph), match(graph, image=other)
-    assert term(right, "rigid pattern") > 0.9 and term(wrong, "rigid pattern") < 0.4
+    assert term(right, "rigid pattern") > 0.2 and term(wrong, "rigid pattern") == 0  # its excess over 0.7
     assert term(right, "colour") > 0.9 > 0.6 > term(wrong, "colour") and wrong["coherence"] < 0.2
 
 
