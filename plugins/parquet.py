@@ -35,7 +35,10 @@ class Parquet(JetGrid):
         amplitudes, valid = self.nodes(view)
         members = windows(valid.shape, self.size)
         members = members[valid.take(members).sum(axis=1) >= self.needed]
-        return self.table(unit_amplitudes(amplitudes, self.floor)[0], valid, members)
+        jets, energetic = unit_amplitudes(amplitudes, self.floor)
+        # Only a model's nodes are marked as background (figure 13). Were an image's marked too, two
+        # parquets on an outline could share a single node, and match by chance.
+        return self.table(jets, valid if view.is_example else energetic, members)
 
 
 @hookimpl

@@ -46,19 +46,20 @@ def recognizer():
     return learned()
 
 
-def parquets(image, mask):
-    """Each parquet as {member: (place, unit jet)} of its valid nodes (eqs. 2 and 6)."""
-    jets, valid = unit_amplitudes(graphrec.jets(image))
-    valid &= True if mask is None else mask[4::10, 4::10]
-    every = [
+def parquets(image, mask, is_example=True):
+    """Each parquet as {member: (place, unit jet)} of its valid nodes (eqs. 2 and 6, figure 13)."""
+    jets, energetic = unit_amplitudes(graphrec.jets(image))
+    inside = energetic & (True if mask is None else mask[4::10, 4::10])
+    valid = inside if is_example else energetic
+    return [
         {
             (i, j): ((10 * (x + j) + 4, 10 * (y + i) + 4), jets[y + i, x + j])
             for i, j in np.ndindex(3, 3)
             if valid[y + i, x + j]
         }
         for y, x in np.ndindex(valid.shape[0] - 2, valid.shape[1] - 2)
+        if inside[y : y + 3, x : x + 3].sum() >= 5
     ]
-    return [parquet for parquet in every if len(parquet) >= 5]
 
 
 def match(first, second, threshold):
@@ -265,11 +266,12 @@ def test_other_parts_name_and_place_the_object(keywords):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (24, 90), (25, 25), (47, 66)])
-def test_parquets_are_those_with_a_majority_in_the_mask(shape):
+@pytest.mark.parametrize("is_example", [True, False])
+def test_parquets_are_those_with_a_majority_in_the_mask(shape, is_example):
     rng = np.random.default_rng(0)
     grey, mask = rng.random(shape, np.float32), rng.random(shape) < 0.7
-    features = Parquet().describe(View(grey[None], mask, np.eye(3), True))
-    expected = parquets(grey, mask) if min(shape) > 24 else []
+    features = Parquet().describe(View(grey[None], mask, np.eye(3), is_example))
+    expected = parquets(grey, mask, is_example) if min(shape) > 24 else []
     got = [
         features.xy[members[valid]].tolist()
         for members, valid in zip(features.members, features.valid, strict=True)
