@@ -84,12 +84,12 @@ def collect(case: Case) -> Sample:
         if candidates := trace.proposed[: TRIED * (1 if max(image.shape) < 640 else 2)]:
             trials = Trials(model, trace.query, candidates, templates)
             trials.match_coarse(len(candidates))
-            evidence[row, : trials.count, 0] = trials.matches["evidence"]
-            trials.match_fine(range(trials.count), 2)
-            evidence[row, : trials.count, 1] = trials.matches["evidence"]
-            for column in np.flatnonzero(trials.matches["folded"] == 0):
-                example = model.examples[candidates[column].example]
-                shows[row, column] = _shown(example, trials.matches["matrix"][column], truths)
+            evidence[row, : len(trials), 0] = [match.evidence for match in trials.matches]
+            trials.match_fine(range(len(trials)), 2)
+            evidence[row, : len(trials), 1] = [match.evidence for match in trials.matches]
+            for column, (candidate, match) in enumerate(zip(candidates, trials.matches, strict=True)):
+                if not match.folded:
+                    shows[row, column] = _shown(model.examples[candidate.example], match.matrix, truths)
     return Sample(np.nan_to_num(evidence), shows, case.measure == "named")
 
 

@@ -3,34 +3,22 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from graphrec_ext.frames import frames
 
-from .checks import check_memory_contents, checked_features, checked_matches
+from .checks import check_memory_contents, checked_features, checked_matches, checked_tables
 from .errors import SettingError
 from .examples import Example
+from .lazy import Lazy
 from .parts import Calculator, Layout, Memory
 from .recipe import Choice
 from .stages import Framing
-from .tables import Array, Features, Matches, View
-from .work import Lazy, Work
+from .tables import Array, Features, Lookup, Matches, View
+from .work import Work
 
-
-def frames_of(features: Features, view: View) -> Array:
-    """float32 (F, 4): each feature's place (x, y) in the user's image, and the vector there that
-    one pixel of the view along the feature's own direction becomes."""
-    return frames(features.xy, features.members, features.angles, np.asarray(view.matrix, float))
-
-
-class Lookup(NamedTuple):
-    """For each of some views: its features, their frames and, for each memory, their matches."""
-
-    features: list[Features]
-    frames: list[Array]
-    matches: list[list[Matches]]
+_NO_FEATURES = Features.of_nodes(np.zeros((0, 2)), np.zeros((0, 1)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +37,7 @@ class Channel:
     owners: Array = field(default_factory=lambda: np.zeros(0, np.int32))
     """For each feature, the position of its example."""
     frames: Array = field(default_factory=lambda: np.zeros((0, 4), np.float32))
-    """For each feature, its frame in the example as given (see `frames_of`)."""
+    """For each feature, its frame in the example as given (see `Lookup.frames`)."""
 
     @classmethod
     def empty(cls, choice: Choice, memory_choices: tuple[Choice, ...]) -> "Channel":
@@ -69,9 +57,17 @@ class Channel:
             if len(self.counts):
                 check_memory_contents(memory, choice.name, len(self.owners))
 
-    def describe(self, view: View) -> Features:
-        """A view's features, checked."""
-        return checked_features(self.calculator.describe(view), self.choice.name, self.layout)
+    def describe(self, views: Sequence[View]) -> tuple[Features, Array]:
+        """The features of some views, checked, and their frames. Grey twins count only where colour does."""
+        calculator, name = self.calculator, self.choice.name
+        views = [view for view in views if calculator.colour or not view.is_twin]
+        if (together := calculator.describe_each(views)) is not None:
+            features, counts = checked_tables(together, name, self.layout, len(views))
+        else:
+            tables = [checked_features(calculator.describe(view), name, self.layout) for view in views]
+            features, counts = Features.join(tables), list(map(len, tables))
+        matrices = [view.matrix for view in views]
+        return features, frames(features.xy, features.members, features.angles, matrices, counts)
 
     def match(self, features: Features) -> list[Matches]:
         """Each memory's matches, checked."""
@@ -82,25 +78,12 @@ class Channel:
 
     def look_up(self, views: Sequence[View], keep_descriptors: bool) -> Lookup:
         """Describe and match some views of a query."""
-        tables = [self.describe(view) for view in views]
-        for number, (view, table) in enumerate(zip(views, tables, strict=True)):
-            if view.is_twin and not self.calculator.colour:
-                angles = None if table.angles is None else table.angles[:0]
-                tables[number] = replace(
-                    table, members=table.members[:0], valid=table.valid[:0], angles=angles
-                )
-        matches = [each.split(list(map(len, tables))) for each in self.match(Features.join(tables))]
-        placed = list(map(frames_of, tables, views))
-        if not keep_descriptors:
-            tables = [replace(each, descriptors=np.empty((len(each.xy), 0), np.float32)) for each in tables]
-        return Lookup(tables, placed, matches)
+        features, placed = self.describe(views)
+        return Lookup(features if keep_descriptors else _NO_FEATURES, placed, self.match(features))
 
     def describe_example(self, framing: Framing, example: Example) -> tuple[Features, Array]:
         """The features of all of an example's views, and their frames."""
-        views = framing.example_views(example, self.calculator.turns)
-        views = [view for view in views if self.calculator.colour or not view.is_twin]
-        tables = [self.describe(view) for view in views]
-        return Features.join(tables), np.concatenate(list(map(frames_of, tables, views)))
+        return self.describe(framing.example_views(example, self.calculator.turns))
 
     def afresh(self, framing: Framing, examples: Sequence[Example], work: Work) -> "Channel":
         """A channel with new parts that knows exactly these examples."""
@@ -114,7 +97,7 @@ class Channel:
             return views[position % len(views)]
 
         channel.calculator.fit(Lazy(view_of, range(len(examples))), work)
-        first = channel.describe(view_of(0))
+        first, _ = channel.describe([view_of(0)])
         layout = Layout(channel.calculator.similarity, first.members.shape[1], first.descriptors.shape[1])
         for memory in channel.memories:
             memory.begin(layout)

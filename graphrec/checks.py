@@ -3,8 +3,6 @@
 Arrays of another precision or layout are converted. Anything else is a PluginError that names the part.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,12 +18,16 @@ class _Breach(Exception):
     """What is wrong, without the name of the part."""
 
 
-@contextmanager
-def _blaming(noun: str, name: str) -> Iterator[None]:
-    try:
-        yield
-    except _Breach as breach:
-        raise PluginError(f"the {noun} {name!r} gave {breach}") from None
+class _blaming:
+    def __init__(self, noun: str, name: str) -> None:
+        self.noun, self.name = noun, name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: type | None, error: BaseException | None, _: object) -> None:
+        if kind is _Breach:
+            raise PluginError(f"the {self.noun} {self.name!r} gave {error}") from None
 
 
 def _array(value: Any, name: str, kinds: str, shape: tuple[int | None, ...]) -> Array:
@@ -69,6 +71,17 @@ def checked_features(features: Any, name: str, layout: Layout | None) -> Feature
         valid = np.ascontiguousarray(_array(features.valid, "valid", "b", members.shape), bool)
         angles = None if features.angles is None else _floats(features.angles, "angles", (len(members),))
         return Features(xy, descriptors, members, valid, angles)
+
+
+def checked_tables(
+    described: Any, name: str, layout: Layout | None, views: int
+) -> tuple[Features, list[int]]:
+    """The same for `describe_each`."""
+    features, counts = described if isinstance(described, tuple) and len(described) == 2 else (described, [])
+    features = checked_features(features, name, layout)
+    if len(counts) != views or sum(counts) != len(features) or min(counts) < 0:
+        raise PluginError(f"the calculator {name!r} gave counts that do not fit its views and features")
+    return features, list(counts)
 
 
 def checked_matches(matches: Any, name: str, rows: int, entries: int) -> Matches:

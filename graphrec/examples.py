@@ -3,17 +3,17 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
+from graphrec_ext.regions import Region
 from graphrec_ext.warp import Mipmap
 
 from . import geometry
 from .detection import Label, Pose
+from .lazy import kept
 from .tables import Array
 
-SAMPLES = 144
 RIM = 16
 
 
@@ -28,7 +28,7 @@ class Cutout:
     matrix: Array
     """3 x 3, from `pixels` to the example as given."""
 
-    @cached_property
+    @kept
     def outline(self) -> Array:
         """(N, 2): the mask's convex hull, in the example as given."""
         hull = geometry.hull(self.mask)
@@ -37,28 +37,28 @@ class Cutout:
         reach = (np.diag(self.matrix)[:2] - 1) / 2
         return geometry.apply(self.matrix, hull) + np.sign(hull - middle) * reach
 
-    @cached_property
+    @kept
     def center(self) -> Array:
         """(2,): the mask's centroid, in the example as given."""
         return geometry.apply(self.matrix, geometry.centroid(self.mask)[None])[0]
 
-    @cached_property
+    @kept
     def bounds(self) -> tuple[float, ...]:
         """The left, top, right and bottom of the outline."""
         return (*self.outline.min(axis=0).tolist(), *self.outline.max(axis=0).tolist())
 
-    @property
+    @kept
     def size(self) -> float:
         """The long side of the mask's bounding rectangle, in the example as given."""
         left, top, right, bottom = self.bounds
         return max(right - left, bottom - top) + 1
 
-    @cached_property
+    @kept
     def area(self) -> float:
         """Of the mask, in the example as given."""
         return float(np.count_nonzero(self.mask) * self.matrix[0, 0] * self.matrix[1, 1])
 
-    @cached_property
+    @kept
     def plainness(self) -> float:
         """From 0 for a printed object to 1 for one with nothing but its outline."""
         zoom = max(self.size / 64, self.matrix[0, 0])
@@ -75,36 +75,34 @@ class Cutout:
 
     def warp(self, matrix: Array, height: int, width: int, colour: bool = True) -> Array:
         """A view's planes, given the matrix from that view to the example as given."""
-        inverse, image, _ = self._resampling
-        return image.warp(inverse @ matrix, height, width, colour and self.pixels.shape[2] == 3)
+        return self._mipmap.warp(matrix, height, width, colour and self.pixels.shape[2] == 3)
 
     def cover(self, matrix: Array, height: int, width: int) -> Array:
         """float32: how much of each pixel of such a view the mask covers."""
-        inverse, _, mask = self._resampling
-        return mask.warp(geometry.shift(RIM, RIM) @ inverse @ matrix, height, width, False)[0]
+        return self._mask_mipmap.warp(matrix, height, width, False)[0]
 
-    @cached_property
-    def _resampling(self) -> tuple[Array, Mipmap, Mipmap]:
+    @kept
+    def _mipmap(self) -> Mipmap:
+        return Mipmap(self.pixels, self.matrix)
+
+    @kept
+    def _mask_mipmap(self) -> Mipmap:
         height, width = self.mask.shape
         framed = np.zeros((height + 2 * RIM, width + 2 * RIM, 1), np.uint8)  # a warp repeats the edge
         framed[RIM:-RIM, RIM:-RIM, 0] = self.mask * np.uint8(255)
-        return np.linalg.inv(self.matrix), Mipmap(self.pixels), Mipmap(framed)
+        return Mipmap(framed, self.matrix @ geometry.shift(-RIM, -RIM))
 
-    @cached_property
-    def samples(self) -> Array:
-        """(SAMPLES, 2): points spread evenly over the mask, in the example as given."""
-        inside = np.flatnonzero(self.mask)
-        rows = (
-            inside[((np.arange(SAMPLES) + 0.5) * (len(inside) / SAMPLES)).astype(int)] // self.mask.shape[1]
-        )
-        # Rows are taken in proportion to their length, and the golden ratio spreads the points along them.
-        first, last = np.searchsorted(inside, np.stack([rows, rows + 1]) * self.mask.shape[1])
-        chosen = inside[first + (np.arange(SAMPLES) * 0.618034 % 1 * (last - first)).astype(int)]
-        return geometry.apply(
-            self.matrix, np.stack([chosen % self.mask.shape[1], rows], axis=1).astype(float)
-        )
+    @kept
+    def region(self) -> Region:
+        """The mask as a spread of points."""
+        return Region(self.mask, self.matrix)
 
-    @cached_property
+    @kept
+    def landmarks(self) -> Array:
+        """The centre, the four corners of the outline's bounding rectangle, and the outline."""
+        return np.vstack([self.center, geometry.rectangle(self.outline), self.outline])
+
+    @kept
     def digest(self) -> bytes:
         """Equal for equal pictures and masks."""
         digest = hashlib.sha256(repr(self.pixels.shape).encode())

@@ -4,28 +4,19 @@ import math
 
 import numpy as np
 
+from graphrec_ext import maps
+
 from .tables import Array
 
+IDENTITY = np.eye(3)
+IDENTITY.flags.writeable = False
 _TURNS = np.arange(64) * (2 * np.pi / 64)
 _DIRECTIONS = np.stack([np.cos(_TURNS), np.sin(_TURNS)])
 
 
 def apply(matrix: Array, points: Array) -> Array:
-    """Points (..., N, 2) through a matrix, or through a stack of them."""
-    mapped = points @ matrix[..., :2].swapaxes(-1, -2) + matrix[..., None, :, 2]
-    return mapped[..., :2] / mapped[..., 2:]
-
-
-def inverse(matrix: Array) -> Array:
-    """The inverse map, up to a factor. It exists even where the matrix is singular."""
-    (a, b, c), (d, e, f), (g, h, i) = matrix.tolist()
-    return np.array(
-        [
-            [e * i - f * h, c * h - b * i, b * f - c * e],
-            [f * g - d * i, a * i - c * g, c * d - a * f],
-            [d * h - e * g, b * g - a * h, a * e - b * d],
-        ]
-    )
+    """Points (N, 2) through a matrix."""
+    return maps.apply(np.asarray(matrix, float), np.asarray(points, float))
 
 
 def shift(x: float, y: float) -> Array:

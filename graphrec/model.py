@@ -8,17 +8,18 @@ A model never changes: learning and forgetting give a new one that shares what i
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from .channel import Channel, Lookup
+from .channel import Channel
 from .detection import Label
 from .errors import InputError
 from .examples import Example
+from .lazy import kept
 from .recipe import Recipe
 from .stages import Candidate, Framing, Query, Readout, Search, Stage, Verifier
-from .tables import Array, Features, Matches
+from .tables import Array, Features, Lookup, Matches
 from .work import Work
 
 
@@ -51,12 +52,12 @@ class Model:
     def stages(self) -> list[Stage]:
         return [stage for stage in (self.framing, self.readout, self.verifier) if stage is not None]
 
-    @cached_property
+    @kept
     def labels(self) -> list[Label]:
         """The different labels, sorted; numbers come before text."""
         return sorted({example.label for example in self.examples}, key=lambda x: (isinstance(x, str), x))
 
-    @cached_property
+    @kept
     def label_of(self) -> Array:
         """int32: for each example, the position of its label in `labels`."""
         positions = {label: position for position, label in enumerate(self.labels)}
@@ -85,7 +86,7 @@ class Model:
 
     def reduced(self, keep: Array, work: Work) -> "Model":
         """A model that knows only the examples where `keep` is true."""
-        examples = tuple(example for example, kept in zip(self.examples, keep, strict=True) if kept)
+        examples = tuple(compress(self.examples, keep))
         if not examples:
             return replace(Model.empty(self.recipe, self.reach), next_id=self.next_id)
         channels = tuple(channel.reduced(self.framing, examples, keep, work) for channel in self.channels)
@@ -117,31 +118,28 @@ class Model:
 
         return Matches.join(list(work.map(match, range(len(self.examples)), "counting")))
 
-    def propose(self, query: Query) -> list[Candidate]:
-        """Run a query as far as the read-out, filling in its views, features and matches."""
+    def propose(self, query: Query) -> Sequence[Candidate]:
+        """Run a query as far as the read-out, filling in its views and lookups."""
         query.views = self.framing.query_views(self, query)
-        keep = any(stage.reads_descriptors for stage in self.stages)
-        zooms: list[float] = []
+        if not query.views:
+            return []
 
-        def look_up(run: slice) -> list[Lookup]:
-            views = list(query.views[run])
-            zooms.extend(abs(float(view.matrix[0, 0])) for view in views)
-            return [channel.look_up(views, keep) for channel in self.channels]
+        def look_up(run: int) -> list[Lookup]:
+            views = query.views[run]
+            if not run:
+                query.finest_zoom = abs(float(views[0].matrix[0, 0]))
+            return [channel.look_up(views, self._keeps_descriptors) for channel in self.channels]
 
-        # The last views are the smallest, and are quicker matched together.
-        alone = max(0, len(query.views) - 3)
-        runs = [*(slice(n, n + 1) for n in range(alone)), slice(alone, None)] if query.views else []
-        results = list(query.work.map(look_up, runs))
-        query.finest_zoom = min(zooms, default=1.0)
-        for number, channel in enumerate(self.channels):
-            found = [result[number] for result in results]
-            query.features.append([table for each in found for table in each.features])
-            query.frames.append([table for each in found for table in each.frames])
-            query.matches.append(
-                [[rows for each in found for rows in each.matches[m]] for m in range(len(channel.memories))]
-            )
-        return self.readout.candidates(self, query) if query.views else []
+        by_run = query.work.map(look_up, range(len(query.views)))
+        query.lookups = list(map(Lookup.join, zip(*by_run, strict=True)))
+        return self.readout.candidates(self, query)
 
-    def verify(self, query: Query, candidates: list[Candidate]) -> list[Candidate]:
+    def verify(self, query: Query, candidates: Sequence[Candidate]) -> list[Candidate]:
         """The candidates with their final scores, best first."""
-        return self.verifier.verify(self, query, candidates) if self.verifier and candidates else candidates
+        if self.verifier and candidates:
+            return self.verifier.verify(self, query, candidates)
+        return list(candidates)
+
+    @kept
+    def _keeps_descriptors(self) -> bool:
+        return any(stage.reads_descriptors for stage in self.stages)

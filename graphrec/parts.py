@@ -70,6 +70,11 @@ class Calculator(Part, ABC):
     def describe(self, view: View) -> Features:
         """The view's features; perhaps none. Called from several threads at once."""
 
+    def describe_each(self, views: Sequence[View]) -> tuple[Features, list[int]] | None:
+        """What `describe` gives for each of some views, joined, and the number of features of each.
+        Worth having where one compiled call can do them all. With None, `describe` is called."""
+        return None
+
 
 @dataclass(frozen=True)
 class Layout:

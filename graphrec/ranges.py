@@ -1,5 +1,6 @@
 """Checks of numeric settings and parameters."""
 
+import math
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,8 +14,9 @@ def number(name: str, value: Any, low: float, high: float) -> float:
     return float(value)
 
 
-def whole_number(name: str, value: Any, low: int) -> int:
-    """An integer of at least `low`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
-        raise SettingError(f"{name} must be a whole number of {low} or more, not {value!r}")
+def whole_number(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    """An integer within closed bounds."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        bounds = f"of {low} or more" if high == math.inf else f"from {low} to {high}"
+        raise SettingError(f"{name} must be a whole number {bounds}, not {value!r}")
     return int(value)

@@ -203,8 +203,7 @@ class Recognizer(Estimator):
             allowed = None if labels is None else _examples_of(model, labels)
             # Every label competes, or an unwanted object would be taken for a wanted look-alike.
             candidates = model.verify(query, model.propose(query))
-            query.allowed = allowed
-            return selection.every_copy(model, query, candidates, limit)
+            return selection.every_copy(model, query, candidates, limit, allowed)
 
     def detect_many(
         self, images: Iterable[Any], executor: Any = None, errors: str = "raise"
@@ -268,9 +267,9 @@ class Recognizer(Estimator):
         model, search, work = self._ready()
         with one_blas_thread():
             query = _query(model, search, work, image, mask, None)
-            proposed = model.propose(query)
+            proposed = list(model.propose(query))
             verified = model.verify(query, [copy.copy(candidate) for candidate in proposed])
-            return Trace(query, proposed, verified, selection.every_copy(model, query, verified, None))
+            return Trace(query, proposed, verified, selection.every_copy(model, query, verified))
 
     def explain(self, image: Any, mask: Any = None) -> Any:
         """A picture of why an image gets its answer. Save it with `.save(path)`."""

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from graphrec_ext.regions import Overlay
+
 from . import geometry
 from .detection import Detection, Detections, Label
 from .model import Model
@@ -17,25 +19,28 @@ HIDDEN = 0.45
 ALTERNATIVES = 5
 
 
-def every_copy(model: Model, query: Query, candidates: Sequence[Candidate], limit: int | None) -> Detections:
-    """Open set: each object above the threshold once, best first."""
+def every_copy(
+    model: Model,
+    query: Query,
+    candidates: Sequence[Candidate],
+    limit: int | None = None,
+    allowed: Array | None = None,
+) -> Detections:
+    """Open set: each object above the threshold once, best first. `allowed` is true for each example
+    that may be reported."""
     places = _Places(model, candidates)
-    free, kept, found = np.ones(len(candidates), bool), list[int](), Detections()
+    taken, kept, reported = set[int](), list[int](), list[tuple[int, list[int]]]()
     for index, candidate in enumerate(candidates):
-        if candidate.score < query.search.threshold or len(found) == limit:
+        if candidate.score < query.search.threshold or len(reported) == limit:
             break
-        if (
-            free[index]
-            and not candidate.rejected
-            and candidate.score > 0
-            and not places.explained(index, kept)
-        ):
-            rivals = places.taken_by(index)
-            free &= ~rivals
-            kept.append(index)
-            if query.allowed is None or query.allowed[candidate.example]:
-                found.append(places.detection(query, index, rivals))
-    return found
+        if index in taken or candidate.rejected or not candidate.score > 0 or places.explained(index, kept):
+            continue
+        rivals = places.taken_by(index)
+        taken.update(rivals)
+        kept.append(index)
+        if allowed is None or allowed[candidate.example]:
+            reported.append((index, rivals))
+    return Detections(query.work.map(lambda each: places.detection(query, *each), reported))
 
 
 def best_labels(model: Model, query: Query, candidates: Sequence[Candidate], count: int) -> Detections:
@@ -68,83 +73,65 @@ def unplaced(model: Model, query: Query, candidates: Sequence[Candidate], count:
 
 
 class _Places:
-    """Where each candidate's mask lies in the image, as a spread of points."""
+    """Where each candidate's mask lies in the image."""
 
     def __init__(self, model: Model, candidates: Sequence[Candidate]) -> None:
         self.model, self.candidates = model, candidates
         self.examples = [model.examples[candidate.example] for candidate in candidates]
-        if candidates:
-            matrices = np.stack([candidate.matrix for candidate in candidates])
-            self.points = geometry.apply(matrices, np.stack([each.cutout.samples for each in self.examples]))
-            self.low, self.high = self.points.min(axis=1), self.points.max(axis=1)
-            self.spans = (self.high - self.low).prod(axis=1)
-
-    def covered(self, index: int, points: Array) -> Array:
-        """Which points of the image lie on a candidate's mask."""
-        cutout = self.examples[index].cutout
-        back = geometry.inverse(self.candidates[index].matrix @ cutout.matrix)
-        height, width = cutout.mask.shape
-        x, y = np.moveaxis(np.rint(geometry.apply(back, points)), -1, 0)
-        inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
-        return inside & cutout.mask.ravel()[np.where(inside, y * width + x, 0).astype(np.intp)]
-
-    def near(self, index: int) -> Array:
-        """Which candidates' bounding boxes meet this one's."""
-        return np.asarray(((self.low <= self.high[index]) & (self.high >= self.low[index])).all(axis=1))
+        regions = [example.cutout.region for example in self.examples]
+        self.overlay = Overlay(regions, [candidate.matrix for candidate in candidates])
 
     def lies_under(self, index: int, other: int) -> bool:
         """Whether a much smaller candidate is where this one's graph does not match."""
         graph = self.candidates[index].graph
-        if graph is None or self.spans[other] > 0.4 * self.spans[index]:
+        if graph is None or self.overlay.span(other) > 0.4 * self.overlay.span(index):
             return False
-        hidden = graph.similarities[self.covered(other, graph.xy)]
+        hidden = graph.similarities[self.overlay.covers(other, graph.xy)]
         return bool(len(hidden) and hidden.mean() < HIDDEN * graph.similarities.mean())
 
-    def taken_by(self, index: int) -> Array:
-        """Which candidates show the same object as this one."""
-        near, taken = np.flatnonzero(self.near(index)), np.zeros(len(self.candidates), bool)
-        taken[near] = self.covered(index, self.points[near]).mean(axis=1) >= SAME_PLACE
-        for other in np.flatnonzero(taken).tolist():
-            taken[other] = self.candidates[other].graph is None or not self.lies_under(index, other)
-        return taken
+    def taken_by(self, index: int) -> list[int]:
+        """The candidates that show the same object as this one."""
+        return [
+            other
+            for other in self.overlay.under(index, SAME_PLACE)
+            if self.candidates[other].graph is None or not self.lies_under(index, other)
+        ]
 
     def explained(self, index: int, found: list[int]) -> bool:
         """Whether most of what a candidate's graph matches belongs to objects already found."""
         graph = self.candidates[index].graph
         if graph is None:
             return False
-        claimed = np.zeros(len(graph.xy), bool)
-        for other in np.compress(self.near(index)[found], found).tolist():
-            if not self.lies_under(other, index):
-                claimed |= self.covered(other, graph.xy)
+        claims = [
+            self.overlay.covers(other, graph.xy)
+            for other in self.overlay.near(index, found)
+            if not self.lies_under(other, index)
+        ]
         weights = np.square(graph.similarities)
-        return bool(weights[claimed].sum() > SAME_PLACE * weights.sum())
+        return bool(claims and weights @ np.any(claims, axis=0) > SAME_PLACE * weights.sum())
 
-    def detection(self, query: Query, index: int, rivals: Array) -> Detection:
+    def detection(self, query: Query, index: int, rivals: list[int]) -> Detection:
         """The answer for one candidate."""
         candidate, example = self.candidates[index], self.examples[index]
         if self.model.verifier:
             candidate = self.model.verifier.polish(self.model, query, candidate)
         cutout, matrix = example.cutout, candidate.matrix / candidate.matrix[2, 2]
         alternatives: dict[Label, float] = {}
-        for other in np.flatnonzero(rivals).tolist():
+        for other in rivals:
             if self.examples[other].label != example.label and self.candidates[other].score > 0:
                 alternatives.setdefault(self.examples[other].label, float(self.candidates[other].score))
-        points = geometry.apply(
-            matrix, np.vstack([cutout.center, geometry.rectangle(cutout.outline), cutout.outline])
-        )
+        points = geometry.apply(matrix, cutout.landmarks)
         points.flags.writeable = matrix.flags.writeable = False
-        (left, top), (right, bottom) = points[5:].min(axis=0).tolist(), points[5:].max(axis=0).tolist()
-        inside = (self.points[index] >= -0.5) & (self.points[index] <= np.subtract(query.picture.size, 0.5))
+        xs, ys = points[5:].T.tolist()
         angle, scale = geometry.turn_and_scale(matrix, cutout.center)
         return Detection(
             label=example.label,
             score=float(candidate.score),
-            box=(left, top, right, bottom),
+            box=(min(xs), min(ys), max(xs), max(ys)),
             center=(float(points[0, 0]), float(points[0, 1])),
             angle=angle,
             scale=scale,
-            visible=float(inside.all(axis=1).mean()),
+            visible=self.overlay.within(index, *query.picture.size),
             example=example.id,
             pose=example.pose if candidate.pose is None else candidate.pose,
             categories=dict(example.categories),

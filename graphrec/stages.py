@@ -3,17 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from graphrec_ext.warp import Mipmap
 
-from . import geometry
 from .detection import Graph, Pose
 from .examples import Cutout, Example
 from .inputs.images import Picture
+from .lazy import kept
 from .parts import Part, State
-from .tables import Array, Features, Matches, View
+from .tables import Array, Lookup, View
 from .work import Work
 
 if TYPE_CHECKING:
@@ -44,35 +43,24 @@ class Query:
     work: Work
     wanted: int | None
     """How many different labels a closed-set answer needs; None for `detect`, which wants all copies."""
-    allowed: Array | None = None
-    """bool for each example: whether it may be the answer. None allows all."""
     label_only: bool = False
     """Whether only the first candidate's label will be read, so that no score need be final."""
-    views: Sequence[View] = ()
-    features: list[list[Features]] = field(default_factory=list)
-    """For each channel of the model, the features of each view."""
-    frames: list[list[Array]] = field(default_factory=list)
-    """Beside `features`: their frames in the image (see `frames_of`)."""
+    views: Sequence[Sequence[View]] = ()
+    """In runs (see `Framing.query_views`)."""
     finest_zoom: float = 1.0
     """Pixels of the image to one of the first view."""
-    matches: list[list[list[Matches]]] = field(default_factory=list)
-    """For each channel, for each of its memories, the matches of each view."""
+    lookups: list[Lookup] = field(default_factory=list)
+    """For each channel of the model, what it made of all the views. Empty if there are none."""
     notes: dict[str, Any] = field(default_factory=dict)
     """What a stage leaves for later ones and for `explain`, such as the saliencies."""
 
-    @cached_property
+    @kept
     def mipmap(self) -> Mipmap:
-        """The picture's pixels, ready to be resampled."""
-        return Mipmap(self.picture.pixels)
-
-    @cached_property
-    def to_pixels(self) -> Array:
-        """3 x 3, from the full-size image to the picture's pixels."""
-        inverse = geometry.inverse(self.picture.matrix)
-        return inverse / inverse[2, 2]
+        """The picture, ready to be resampled in the coordinates of the full-size image."""
+        return Mipmap(self.picture.pixels, self.picture.matrix)
 
 
-@dataclass
+@dataclass(slots=True)
 class Candidate:
     """An example that may be in the image."""
 
@@ -128,8 +116,9 @@ class Framing(Stage, ABC):
         """The views to learn. `turns` is the calculator's: whether it handles rotation itself."""
 
     @abstractmethod
-    def query_views(self, model: "Model", query: Query) -> Sequence[View]:
-        """The views to search."""
+    def query_views(self, model: "Model", query: Query) -> Sequence[Sequence[View]]:
+        """The views to search, finest first, in runs that are each one worker's task. A grey twin
+        follows its view in the same run."""
 
     def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
         """The factor by which a query of this (width, height) may be reduced while it is decoded."""
@@ -141,8 +130,8 @@ class Readout(Stage, ABC):
     """Turns matches into candidates."""
 
     @abstractmethod
-    def candidates(self, model: "Model", query: Query) -> list[Candidate]:
-        """Allowed examples, best first; in a closed set, of `query.wanted` labels if possible."""
+    def candidates(self, model: "Model", query: Query) -> Sequence[Candidate]:
+        """Best first; in a closed set, of `query.wanted` labels if possible."""
 
 
 @dataclass
@@ -150,7 +139,7 @@ class Verifier(Stage, ABC):
     """Places and scores the candidates."""
 
     @abstractmethod
-    def verify(self, model: "Model", query: Query, candidates: list[Candidate]) -> list[Candidate]:
+    def verify(self, model: "Model", query: Query, candidates: Sequence[Candidate]) -> list[Candidate]:
         """The candidates with their final scores, matrices and graphs, best first."""
 
     def polish(self, model: "Model", query: Query, candidate: Candidate) -> Candidate:

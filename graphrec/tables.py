@@ -3,38 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphrec_ext import ranges
+
 Array = NDArray[Any]
 LUMA = (0.299, 0.587, 0.114)
-SHORT = 8192
+SHARED = 1 << 15
 
 
-# NumPy lets go of the GIL for each of these steps. On the short tables of a query, waiting to get it
-# back costs a batch more than the steps do, so they are done on bytes.
 @lru_cache(32)
-def _counted(dtype: type, step: int) -> bytes:
-    return (np.arange(SHORT, dtype=dtype) * step).tobytes()
+def _shared_multiples(step: int, dtype: type) -> Array:
+    return np.frombuffer((np.arange(SHARED, dtype=dtype) * step).tobytes(), dtype)
 
 
-def _counting(count: int, dtype: type, step: int = 1) -> Array:
-    if count > SHORT:
-        return np.arange(count, dtype=dtype) * step
-    return np.frombuffer(
-        bytearray(memoryview(_counted(dtype, step))[: count * np.dtype(dtype).itemsize]), dtype
-    )
-
-
-def _end_to_end(arrays: Sequence[Array]) -> Array:
-    first = arrays[0]
-    if sum(map(len, arrays)) > SHORT or any(each.dtype != first.dtype for each in arrays):
-        return np.concatenate(arrays)
-    joined = bytearray().join(np.ascontiguousarray(each).data for each in arrays if each.size)
-    return np.frombuffer(joined, first.dtype).reshape(sum(map(len, arrays)), *first.shape[1:])
+def _multiples(count: int, step: int, dtype: type) -> Array:
+    """0, step, 2 step and so on. Every query needs a few short runs, so those are read-only slices."""
+    return np.arange(count, dtype=dtype) * step if count > SHARED else _shared_multiples(step, dtype)[:count]
 
 
 @dataclass(frozen=True)
@@ -94,8 +83,8 @@ class Features:
         return cls(
             np.ascontiguousarray(xy, np.float32),
             np.ascontiguousarray(descriptors, np.float32),
-            _counting(count, np.int32)[:, None],
-            np.frombuffer(bytearray(b"\1" * count), bool)[:, None],
+            _multiples(count, 1, np.int32)[:, None],
+            np.frombuffer(b"\1" * count, bool)[:, None],
             None if angles is None else np.ascontiguousarray(angles, np.float32),
         )
 
@@ -104,18 +93,15 @@ class Features:
         """One table with the features of all, in order."""
         if len(tables) == 1:
             return tables[0]
-        xy, descriptors = (
-            _end_to_end(each) for each in zip(*((t.xy, t.descriptors) for t in tables), strict=True)
-        )
+        starts = accumulate((len(table.xy) for table in tables), initial=0)
         turned = [table.angles for table in tables if table.angles is not None]
-        angles = _end_to_end(turned) if turned else None
-        if all(table._one_for_each_node() for table in tables):
-            return cls.of_nodes(xy, descriptors, angles)
-        starts = np.cumsum([0, *(len(table.xy) for table in tables)], dtype=np.int32)
-        members = np.concatenate(
-            [table.members + start for table, start in zip(tables, starts, strict=False)]
+        return cls(
+            np.concatenate([table.xy for table in tables]),
+            np.concatenate([table.descriptors for table in tables]),
+            np.concatenate([table.members + start for table, start in zip(tables, starts, strict=False)]),
+            np.concatenate([table.valid for table in tables]),
+            np.concatenate(turned) if turned else None,
         )
-        return cls(xy, descriptors, members, np.concatenate([table.valid for table in tables]), angles)
 
     def __len__(self) -> int:
         return len(self.members)
@@ -128,15 +114,11 @@ class Features:
 
     def vectors(self) -> Array:
         """float32 (F, V * D): each feature's descriptors end to end, with zeros for invalid members."""
-        if self._one_for_each_node():
+        if len(self) == len(self.xy) and ranges.one_each(self.members, self.valid):
             return self.descriptors
         rows = self.descriptors.take(self.members, axis=0)
         rows[~self.valid] = 0
         return rows.reshape(len(self), self.members.shape[1] * self.descriptors.shape[1])
-
-    def _one_for_each_node(self) -> bool:
-        in_order = self.members.tobytes() == _counting(len(self.xy), np.int32).tobytes()
-        return in_order and self.members.shape[1] == 1 and b"\0" not in self.valid.tobytes()
 
 
 @dataclass(frozen=True)
@@ -155,7 +137,7 @@ class Matches:
         """From two (F, k) arrays: k matches for every feature."""
         count, width = entries.shape
         return cls(
-            _counting(count + 1, np.int64, width),
+            _multiples(count + 1, width, np.int64),
             np.ascontiguousarray(entries, np.int32).ravel(),
             np.ascontiguousarray(similarities, np.float32).ravel(),
         )
@@ -175,18 +157,29 @@ class Matches:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def split(self, counts: Sequence[int]) -> list["Matches"]:
-        """Consecutive runs of so many rows: the reverse of `join`."""
-        if len(counts) == 1:
-            return [self]
-        parts = []
-        for first, last in pairwise(accumulate(counts, initial=0)):
-            run = slice(self.starts[first], self.starts[last])
-            parts.append(
-                Matches(self.starts[first : last + 1] - run.start, self.entries[run], self.similarities[run])
-            )
-        return parts
-
     def features(self) -> Array:
         """The row of each match."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+
+class Lookup(NamedTuple):
+    """What a channel makes of some views of a query."""
+
+    features: Features
+    """Empty unless a stage reads descriptors."""
+    frames: Array
+    """float32 (F, 4): each feature's place (x, y) in the user's image, and the vector there that one
+    pixel of its view along its own direction becomes."""
+    matches: list[Matches]
+    """For each memory."""
+
+    @classmethod
+    def join(cls, parts: Sequence["Lookup"]) -> "Lookup":
+        """The features of all, in order."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            Features.join([part.features for part in parts]),
+            np.concatenate([part.frames for part in parts]),
+            list(map(Matches.join, zip(*(part.matches for part in parts), strict=True))),
+        )

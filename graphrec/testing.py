@@ -18,11 +18,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from . import storage
-from .checks import check_memory_contents, checked_features, checked_matches
+from .checks import check_memory_contents, checked_features, checked_matches, checked_tables
+from .lazy import Lazy
 from .parts import Calculator, Layout, Memory, Part
 from .registry import Kind, check_part
 from .tables import Array, Features, Matches, View
-from .work import Lazy, Work, one_blas_thread
+from .work import Work, one_blas_thread
 
 P = TypeVar("P", bound=Part)
 THREADS = Work(workers=4)
@@ -61,6 +62,10 @@ def check_calculator(calculator: Calculator) -> None:
             assert all((table.angles is not None) == part.turns for table in tables)
         with _rule(name, "gives the same features every time, from several threads too"):
             assert _same(map(describe, views), tables) and _same(THREADS.map(describe, views * 3), tables * 3)
+        with _rule(name, "gives from `describe_each`, if it has that, what `describe` gives"):
+            if (together := part.describe_each(views)) is not None:
+                joined, counts = checked_tables(together, name, layout, len(views))
+                assert counts == list(map(len, tables)) and _same([joined], [Features.join(tables)])
         with _rule(name, "fits the same state from the same seed, on any number of workers"):
             again = fitted(THREADS)
             assert _same((describe(view, again) for view in views), tables)

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,22 +32,6 @@ def checkpoint() -> None:
 def usable_cores() -> int:
     """The cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-class Lazy(Sequence[T], Generic[T]):
-    """A sequence whose items are made each time they are asked for."""
-
-    def __init__(self, make: Callable[[Any], T], keys: Sequence[Any]) -> None:
-        self.make, self.keys = make, keys
-
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    def __getitem__(self, index: Any) -> Any:
-        return Lazy(self.make, self.keys[index]) if isinstance(index, slice) else self.make(self.keys[index])
-
-    def __iter__(self) -> Iterator[T]:
-        return map(self.make, self.keys)
 
 
 class _BlasLimit:
@@ -133,12 +117,7 @@ class Work:
             for index in range(len(items)):
                 running.append(pool.submit(run, index))
                 if len(running) > 8 * self.workers:
-                    # Each time this thread wakes it takes the GIL from a worker, so it wakes for several.
-                    running[4 * self.workers].exception()
-                    while running and running[0].done():
-                        yield running.popleft().result()
-                    if len(running) > 8 * self.workers:
-                        yield running.popleft().result()
+                    yield running.popleft().result()
             while running:
                 yield running.popleft().result()
         finally:

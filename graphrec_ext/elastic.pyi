@@ -1,15 +1,15 @@
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from .warp import Mipmap
 
+_Floats = NDArray[np.float64]
+
 CELL: int
-MATCH: np.dtype[np.void]
 
 class ElasticGraph:
-    planes: NDArray[np.float32]
+    size: int
+    nbytes: int
     def __init__(
         self,
         view: NDArray[np.float32],
@@ -20,14 +20,25 @@ class ElasticGraph:
         plainness: float,
     ) -> None: ...
 
+class Match:
+    matrix: _Floats
+    place: tuple[float, float, float]
+    scale: float
+    evidence: list[float]
+    coherence: float
+    folded: bool
+    def __init__(self, matrix: _Floats) -> None: ...
+    def nodes(self) -> tuple[_Floats, _Floats, _Floats] | None: ...
+
 def match(
     graphs: list[ElasticGraph],
     image: Mipmap,
-    matches: NDArray[Any],
+    matches: list[Match],
     freedom: int,
     moves: int = 0,
     phases: int = 0,
     unit: float = 1,
     hopeless: float = -1,
     with_nodes: bool = False,
-) -> list[NDArray[np.float32]]: ...
+) -> None: ...
+def weigh(matches: list[Match], weights: _Floats, least: float) -> list[float]: ...

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from libc.stdint cimport intptr_t
+from libc.math cimport isnan
+from libc.string cimport memset
 
+from .maps cimport Map, array_of, map_of, product, through
 from .simd cimport current_level
 from .warp cimport Mipmap, gr_mipmap
 
@@ -24,7 +26,11 @@ cdef extern from "elastic.h" nogil:
         float unit, hopeless
 
     ctypedef struct gr_match:
-        pass
+        double matrix[9]
+        double x, y, length, scale
+        float evidence[GR_EVIDENCE]
+        float coherence
+        bint folded
 
     ctypedef int (*gr_make_graph_t)(const float *, const float *, gr_graph *) noexcept nogil
     ctypedef int (*gr_match_graph_t)(
@@ -35,14 +41,11 @@ cdef extern from "elastic.h" nogil:
     int gr_graph_stride(int rows, int columns)
 
 CELL = GR_CELL
-MATCH = np.dtype(
-    [
-        ("matrix", "f8", (3, 3)), ("place", "f8", 3), ("scale", "f8"),
-        ("evidence", "f4", GR_EVIDENCE), ("coherence", "f4"), ("folded", "i4"),
-    ],
-    align=True,
-)
-assert MATCH.itemsize == sizeof(gr_match)
+
+ctypedef struct Job:
+    gr_graph *graph
+    gr_match *match
+    float *nodes
 
 
 cdef class ElasticGraph:
@@ -53,7 +56,8 @@ cdef class ElasticGraph:
     """
 
     cdef gr_graph graph
-    cdef readonly object planes
+    cdef const float[:, ::1] cover
+    cdef float[:, ::1] planes
 
     def __cinit__(
         self, const float[:, :, ::1] view, const float[:, ::1] cover, double x, double y, double zoom, float plainness
@@ -64,46 +68,135 @@ cdef class ElasticGraph:
             and view.shape[1] == GR_CELL * rows and view.shape[2] == GR_CELL * columns
         ):
             raise ValueError("a graph needs one or three planes, four times the size of its cover")
-        self.planes = np.zeros((GR_GRAPH_PLANES, gr_graph_stride(rows, columns)), np.float32)
-        cdef float[:, ::1] planes = self.planes
-        self.graph = gr_graph(&planes[0, 0], rows, columns, view.shape[0], x, y, zoom, plainness, 0)
+        self.cover, self.planes = cover, np.empty((GR_GRAPH_PLANES, gr_graph_stride(rows, columns)), np.float32)
+        self.graph = gr_graph(&self.planes[0, 0], rows, columns, view.shape[0], x, y, zoom, plainness, 0)
         with nogil:
+            memset(self.graph.planes, 0, self.planes.shape[0] * self.planes.shape[1] * sizeof(float))
             failed = gr_make_graph(current_level())(&view[0, 0, 0], &cover[0, 0], &self.graph)
         if failed:
             raise MemoryError
 
+    @property
+    def size(self):
+        """The number of nodes, on the object or not."""
+        return self.graph.rows * self.graph.columns
+
+    @property
+    def nbytes(self):
+        return self.planes.shape[0] * self.planes.shape[1] * sizeof(float)
+
+
+cdef class Match:
+    """A map from an example to an image, which `match` improves, and what it found there."""
+
+    cdef gr_match found
+    cdef ElasticGraph graph
+    cdef float[:, ::1] table
+    cdef Map from_pixels
+
+    def __cinit__(self, matrix):
+        self.found.matrix = map_of(matrix).m
+
+    @property
+    def matrix(self):
+        return array_of(self.found.matrix)
+
+    @property
+    def place(self):
+        """Where the graph's middle lies, and its length there, in the pixels that the image has."""
+        return self.found.x, self.found.y, self.found.length
+
+    @property
+    def scale(self):
+        """Those pixels to one of the example as given."""
+        return self.found.scale
+
+    @property
+    def evidence(self):
+        return self.found.evidence
+
+    @property
+    def coherence(self):
+        return self.found.coherence
+
+    @property
+    def folded(self):
+        return self.found.folded
+
+    def nodes(self):
+        """Of the nodes that lie on the object: their places in the image and in the example as given,
+        and their similarities. None unless they were asked for."""
+        if self.graph is None:
+            return None
+        cdef const float *cover = &self.graph.cover[0, 0]
+        cdef gr_graph *graph = &self.graph.graph
+        cdef int size = graph.rows * graph.columns, kept = 0, i
+        cdef float most = 0
+        for i in range(size):
+            most = max(most, cover[i])
+        results = np.empty((size, 2)), np.empty((size, 2)), np.empty(size)
+        cdef double[:, ::1] seen = results[0], own = results[1]
+        cdef double[::1] similarities = results[2]
+        for i in range(size):
+            if cover[i] >= most / 2:
+                seen[kept, 0], seen[kept, 1] = through(self.from_pixels.m, self.table[i, 0], self.table[i, 1])
+                own[kept, 0] = graph.x + i % graph.columns * GR_CELL * graph.zoom
+                own[kept, 1] = graph.y + i // graph.columns * GR_CELL * graph.zoom
+                similarities[kept] = self.table[i, 2]
+                kept += 1
+        for array in results:
+            array.setflags(write=False)
+        return results[0][:kept], results[1][:kept], results[2][:kept]
+
 
 def match(
-    list graphs, Mipmap image not None, matches, int freedom, int moves=0, int phases=0, float unit=1,
+    list graphs, Mipmap image not None, list matches, int freedom, int moves=0, int phases=0, float unit=1,
     float hopeless=-1, bint with_nodes=False,
 ):
-    """Match each graph from the matrix in its record of `matches` (of type MATCH), and fill that in.
+    """Match each graph from the map of the Match beside it, and fill that in.
 
-    The other arguments are those of gr_plan in kernels/elastic.h. With `with_nodes`, the result
-    has float32 (nodes, 3) for each graph: every node's place in the image, and its similarity.
+    The other arguments are those of gr_plan in kernels/elastic.h.
     """
     cdef Py_ssize_t count = len(graphs), i
-    if matches.dtype != MATCH or matches.shape != (count,) or freedom not in (3, 4, 6, 8):
-        raise ValueError("each graph needs a record, and the freedom must be 3, 4, 6 or 8")
+    if len(matches) != count or freedom not in (3, 4, 6, 8):
+        raise ValueError("each graph needs a match, and the freedom must be 3, 4, 6 or 8")
     cdef gr_plan plan = gr_plan(freedom, moves, phases, unit, hopeless)
-    cdef unsigned char[::1] records = matches.view(np.uint8)
-    cdef intptr_t[:, ::1] addresses = np.zeros((count, 2), np.intp)
-    cdef float[:, ::1] table
+    cdef unsigned char[::1] memory = bytearray((count + 1) * sizeof(Job))
+    cdef Job *jobs = <Job *> &memory[0]
     cdef ElasticGraph graph
+    cdef Match each
     cdef int failed = 0
-    held, nodes = tuple(graphs), []
+    with_nodes = with_nodes and moves > 0
+    held = list(zip(graphs, matches))
     for i in range(count):
-        graph = <ElasticGraph?> held[i]
-        addresses[i, 0] = <intptr_t> &graph.graph
+        graph, each = <ElasticGraph?> held[i][0], <Match?> held[i][1]
+        jobs[i], each.graph = Job(&graph.graph, &each.found, NULL), None
         if with_nodes:
-            table = array = np.zeros((graph.graph.rows * graph.graph.columns, 3), np.float32)
-            addresses[i, 1] = <intptr_t> &table[0, 0]
-            nodes.append(array)
+            each.table = np.empty((graph.graph.rows * graph.graph.columns, 3), np.float32)
+            jobs[i].nodes, each.graph, each.from_pixels = &each.table[0, 0], graph, image.from_pixels
     with nogil:
         for i in range(count):
-            failed |= gr_match_graph(current_level())(
-                <gr_graph *> addresses[i, 0], &image.image, &plan, <gr_match *> &records[0] + i, <float *> addresses[i, 1]
-            )
+            jobs[i].match.matrix = product(image.to_pixels.m, jobs[i].match.matrix).m
+            failed |= gr_match_graph(current_level())(jobs[i].graph, &image.image, &plan, jobs[i].match, jobs[i].nodes)
+            jobs[i].match.matrix = product(image.from_pixels.m, jobs[i].match.matrix).m
     if failed:
         raise MemoryError
-    return nodes
+
+
+def weigh(list matches, const double[:, :] weights, double least):
+    """Each match's weighted sum of its evidence, but no less than `least`, which a folded one gets.
+    The two columns of weights are blended by the last term."""
+    cdef Match each
+    cdef double first, second, total
+    cdef int term
+    if weights.shape[0] != GR_EVIDENCE - 1 or weights.shape[1] != 2:
+        raise ValueError("each term but the last needs two weights")
+    sums = []
+    for item in matches:
+        each, first, second = <Match?> item, 0, 0
+        for term in range(GR_EVIDENCE - 1):
+            first += each.found.evidence[term] * weights[term, 0]
+            second += each.found.evidence[term] * weights[term, 1]
+        total = first + each.found.evidence[GR_EVIDENCE - 1] * (second - first)
+        sums.append(least if each.found.folded or isnan(total) else max(total, least))
+    return sums

@@ -5,5 +5,6 @@ def frames(
     xy: NDArray[np.float32],
     members: NDArray[np.int32],
     angles: NDArray[np.float32] | None,
-    matrix: NDArray[np.float64],
+    matrices: list[NDArray[np.float64]],
+    counts: list[int],
 ) -> NDArray[np.float32]: ...

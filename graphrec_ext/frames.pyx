@@ -3,31 +3,59 @@
 import numpy as np
 
 from libc.math cimport cosf, sinf
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
+
+from .gil cimport PyThreadState, let_go, take_back
+from .maps cimport Map, map_of
+
+cdef enum:
+    FEW = 512  # features that take about 20 microseconds
+
+ctypedef struct Run:
+    Map matrix
+    Py_ssize_t stop
 
 
-def frames(const float[:, ::1] xy, const int32_t[:, ::1] members, const float[::1] angles, const double[:, :] matrix):
+def frames(const float[:, ::1] xy, const int32_t[:, ::1] members, const float[::1] angles, list matrices, list counts):
     """float32 (features, 4): the mean place of each feature's members through an affine matrix, and
-    the vector that one pixel along its angle (or along x, if `angles` is None) becomes."""
-    cdef Py_ssize_t count = members.shape[0], feature, member
-    cdef bint turned = angles is not None
-    if xy.shape[1] != 2 or matrix.shape[0] != 3 or matrix.shape[1] != 3 or (turned and angles.shape[0] != count):
-        raise ValueError("frames need (x, y) places, an angle for each feature, and a 3 x 3 matrix")
-    result = np.empty((count, 4), np.float32)
+    the vector that one pixel along its angle (or along x, if `angles` is None) becomes.
+
+    The features come in runs of `counts`, each with one of the `matrices`.
+    """
+    cdef Py_ssize_t total = members.shape[0], stop = 0, feature, member, number
+    cdef bint turned = angles is not None, unknown = False
+    if xy.shape[1] != 2 or (turned and angles.shape[0] != total):
+        raise ValueError("frames need (x, y) places, and an angle for each feature")
+    if len(matrices) != len(counts) or sum(counts) != total or min(counts, default=0) < 0:
+        raise ValueError("each feature needs a matrix")
+    cdef uint8_t[::1] memory = bytearray((len(counts) + 1) * sizeof(Run))
+    cdef Run *run = <Run *> &memory[0]
+    for number in range(len(counts)):
+        stop += counts[number]
+        run[number].matrix, run[number].stop = map_of(matrices[number]), stop
+    result = np.empty((total, 4), np.float32)
     cdef float[:, ::1] out = result
     cdef double x, y, dx, dy
-    cdef int row
-    for feature in range(count):
+    cdef double *row
+    cdef uint32_t node
+    cdef PyThreadState *state = let_go(total > FEW)
+    for feature in range(total):
+        while feature >= run.stop:
+            run += 1
         x = y = 0
         for member in range(members.shape[1]):
-            if <uint32_t> members[feature, member] >= xy.shape[0]:
-                raise ValueError("a feature names a node that does not exist")
-            x += xy[members[feature, member], 0]
-            y += xy[members[feature, member], 1]
+            node = members[feature, member]
+            if node < xy.shape[0]:
+                x, y = x + xy[node, 0], y + xy[node, 1]
+            else:
+                unknown = True
         x, y = x / members.shape[1], y / members.shape[1]
         dx = cosf(angles[feature]) if turned else 1
         dy = sinf(angles[feature]) if turned else 0
-        for row in range(2):
-            out[feature, row] = matrix[row, 0] * x + matrix[row, 1] * y + matrix[row, 2]
-            out[feature, 2 + row] = matrix[row, 0] * dx + matrix[row, 1] * dy
+        for number in range(2):
+            row = run.matrix.m + 3 * number
+            out[feature, number], out[feature, 2 + number] = row[0] * x + row[1] * y + row[2], row[0] * dx + row[1] * dy
+    take_back(state)
+    if unknown:
+        raise ValueError("a feature names a node that does not exist")
     return result

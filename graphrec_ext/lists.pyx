@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .simd cimport current_level
 
@@ -11,6 +11,7 @@ cdef extern from "lists.h" nogil:
     enum:
         GR_BLOCK
         GR_ENTRY_SCALE
+        GR_WIDEST
 
     ctypedef struct gr_lists:
         const uint8_t *bytes
@@ -19,27 +20,51 @@ cdef extern from "lists.h" nogil:
         int lists, width
 
     ctypedef void (*gr_quantise_t)(const float *, const float *, Py_ssize_t, int, int8_t *) noexcept nogil
+    ctypedef void (*gr_project_t)(
+        const float *, Py_ssize_t, int, const float *, const float *, int, int8_t *
+    ) noexcept nogil
     ctypedef int (*gr_scan_t)(
         const gr_lists *, const int8_t *, const int32_t *, int, int, int32_t *, int32_t *
     ) noexcept nogil
     ctypedef void (*gr_leaders_t)(const int32_t *, const int32_t *, int, int, float *, int32_t *) noexcept nogil
     gr_quantise_t gr_quantise(int level)
+    gr_project_t gr_project(int level)
     gr_scan_t gr_scan(int level)
     gr_leaders_t gr_leaders(int level)
+
+cdef enum:
+    MOST_LEVELS = 4
+    MOST_SEGMENTS = 8
 
 cdef int32_t UNSEEN = -GR_ENTRY_SCALE * GR_ENTRY_SCALE
 cdef uint32_t SIGNS = 0x80808080
 
 
+cdef _room_for_codes(Py_ssize_t count, Py_ssize_t width, const float[::1] offset):
+    if width % 16 or not 0 < width <= GR_WIDEST or offset.shape[0] != width:
+        raise ValueError("codes and their offset need one width: a multiple of 16, up to 256")
+    return np.empty((count, width), np.int8)
+
+
 def quantise(const float[:, ::1] rows, const float[::1] offset):
     """int8: each row less the offset, scaled to one length. The width must be a multiple of 16."""
-    if rows.shape[1] % 16 or not 0 < rows.shape[1] <= 256 or offset.shape[0] != rows.shape[1]:
-        raise ValueError("rows and their offset need one width: a multiple of 16, up to 256")
-    result = np.empty((rows.shape[0], rows.shape[1]), np.int8)
+    result = _room_for_codes(rows.shape[0], rows.shape[1], offset)
     cdef int8_t[:, ::1] codes = result
-    if rows.shape[0]:
-        with nogil:
-            gr_quantise(current_level())(&rows[0, 0], &offset[0], rows.shape[0], rows.shape[1], &codes[0, 0])
+    with nogil:
+        gr_quantise(current_level())(&rows[0, 0], &offset[0], rows.shape[0], rows.shape[1], &codes[0, 0])
+    return result
+
+
+def project(const float[:, ::1] rows, const float[:, ::1] matrix, const float[::1] offset):
+    """`quantise` of the rows times a matrix."""
+    if matrix.shape[0] != rows.shape[1] or rows.shape[1] >= 2**31:
+        raise ValueError("the matrix needs a row for each column of the rows")
+    result = _room_for_codes(rows.shape[0], matrix.shape[1], offset)
+    cdef int8_t[:, ::1] codes = result
+    with nogil:
+        gr_project(current_level())(
+            &rows[0, 0], rows.shape[0], rows.shape[1], &matrix[0, 0], &offset[0], matrix.shape[1], &codes[0, 0]
+        )
     return result
 
 
@@ -137,33 +162,61 @@ cdef _aligned(shape):
     return raw[-raw.ctypes.data % 64 :][:size].reshape(shape)
 
 
-def search(segments, const int8_t[:, ::1] codes, const int32_t[:, ::1] probes, int count):
-    """The ids (F, count) of each code's nearest entries in the lists that it probes, best first, and
-    their cosines. A list is the union of its parts in all `segments`. A missing match has the id -1."""
-    cdef int rows = codes.shape[0], failed = 0
-    if probes.shape[0] != rows or not 0 < count <= GR_BLOCK or codes.shape[0] * max(probes.shape[1], 16) >= 2**31:
-        raise ValueError("each code needs a row of probes, and from 1 to 16 matches")
+ctypedef struct Level:
+    gr_lists parts[MOST_SEGMENTS]
+    int segments, count
+
+
+def search(levels, const int8_t[:, ::1] codes, const int32_t[:, ::1] probes=None):
+    """The ids (F, count) of each code's nearest entries, best first, and their cosines. A missing match
+    has the id -1.
+
+    A level is a tuple of segments and a count; a list is the union of its parts in all the segments.
+    The first level is searched in the lists that `probes` names, or in list 0. The ids that each level
+    finds name the lists of the next.
+    """
+    cdef Py_ssize_t rows = codes.shape[0], at
+    cdef int each = 1 if probes is None else probes.shape[1], depth = 0, failed = 0
+    cdef Level plan[MOST_LEVELS]
+    cdef Lists segment
+    held = [(tuple(segments), count) for segments, count in levels]
+    if (probes is not None and probes.shape[0] != rows) or rows * max(each, GR_BLOCK) >= 2**31:
+        raise ValueError("each code needs a row of probes")
+    if not 0 < len(held) <= MOST_LEVELS:
+        raise ValueError("a search takes from 1 to 4 levels")
+    for segments, count in held:
+        if len(segments) > MOST_SEGMENTS or not 0 < count <= GR_BLOCK:
+            raise ValueError("a level takes up to 8 sets of lists, and gives from 1 to 16 matches")
+        plan[depth].segments, plan[depth].count = len(segments), count
+        for at in range(len(segments)):
+            segment = <Lists?> segments[at]
+            if segment.lists.width != codes.shape[1]:
+                raise ValueError("the lists must have the codes' width")
+            plan[depth].parts[at] = segment.lists
+        depth += 1
     results = np.empty((rows, count), np.int32), np.empty((rows, count), np.float32)
-    cdef int32_t[:, :, ::1] lanes = np.empty((2, rows + 1, GR_BLOCK), np.int32)
     cdef int32_t[:, ::1] leaders = results[0]
     cdef float[:, ::1] similarities = results[1]
+    cdef int32_t[:, :, ::1] lanes = np.empty((4, rows + 1, GR_BLOCK), np.int32)
     cdef int32_t *scores = &lanes[0, 0, 0]
     cdef int32_t *ids = &lanes[1, 0, 0]
-    cdef gr_lists parts[8]
-    cdef Py_ssize_t known = 0, at
-    cdef Lists segment
-    held = tuple(segments)
-    for segment in held:
-        if segment is None or segment.lists.width != codes.shape[1] or known == 8:
-            raise ValueError("a search takes up to 8 sets of lists, of the codes' width")
-        parts[known] = segment.lists
-        known += 1
+    cdef int32_t *chosen = &lanes[2, 0, 0]
+    cdef float *cosines = <float *> &lanes[3, 0, 0]
+    cdef const int32_t *lists = chosen
+    if probes is not None:
+        lists = &probes[0, 0]
+    cdef Level *level = plan
     with nogil:
-        for at in range(rows * GR_BLOCK):
-            scores[at], ids[at] = UNSEEN, -1
-        for at in range(known):
-            failed |= gr_scan(current_level())(&parts[at], &codes[0, 0], &probes[0, 0], rows, probes.shape[1], scores, ids)
-        gr_leaders(current_level())(scores, ids, rows, count, &similarities[0, 0], &leaders[0, 0])
+        memset(chosen, 0, rows * sizeof(int32_t))
+        while level < plan + depth:
+            for at in range(rows * GR_BLOCK):
+                scores[at], ids[at] = UNSEEN, -1
+            for at in range(level.segments):
+                failed |= gr_scan(current_level())(&level.parts[at], &codes[0, 0], lists, rows, each, scores, ids)
+            if level == plan + depth - 1:
+                chosen, cosines = &leaders[0, 0], &similarities[0, 0]
+            gr_leaders(current_level())(scores, ids, rows, level.count, cosines, chosen)
+            lists, each, level = chosen, level.count, level + 1
     if failed:
         raise MemoryError
     return results

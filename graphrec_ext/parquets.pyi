@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -5,5 +7,5 @@ _Floats = NDArray[np.float32]
 
 def cells(planes: _Floats) -> _Floats: ...
 def turned_parquets(
-    cells: _Floats, points: _Floats, radius: float, floor: float, rival: float
-) -> tuple[_Floats, _Floats, _Floats]: ...
+    views: Iterable[tuple[_Floats, _Floats, float]], radius: float, floor: float
+) -> tuple[_Floats, _Floats, _Floats, list[int]]: ...

@@ -1,9 +1,5 @@
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
-
-PLACEMENT: np.dtype[np.void]
 
 class Ballot:
     def __init__(self, shapes: NDArray[np.float32], room: int) -> None: ...
@@ -19,4 +15,4 @@ class Ballot:
     ) -> None: ...
     def place(
         self, turn: float, smallest: float, largest: float, pixel: float, height: float, most: int, thin: bool
-    ) -> NDArray[Any]: ...
+    ) -> tuple[list[int], list[float], list[float], NDArray[np.float64]]: ...

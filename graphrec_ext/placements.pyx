@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.math cimport sqrtf
 from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.string cimport memcpy
 
 from .simd cimport current_level
 
@@ -15,7 +16,9 @@ cdef extern from "placements.h" nogil:
         pass
 
     ctypedef struct gr_placement:
-        pass
+        double matrix[9]
+        float votes, strength
+        int32_t owner
 
     ctypedef struct gr_vote:
         gr_frame example, image
@@ -32,10 +35,6 @@ cdef extern from "placements.h" nogil:
     gr_place_t gr_place(int level)
     void __builtin_prefetch(const void *)
 
-PLACEMENT = np.dtype(
-    [("matrix", "f8", (3, 3)), ("place", "f4", 3), ("votes", "f4"), ("strength", "f4"), ("owner", "i4")]
-)
-assert PLACEMENT.itemsize == sizeof(gr_placement)
 cdef enum:
     AHEAD = 48  # matches; their frames lie anywhere in memory
 
@@ -94,19 +93,23 @@ cdef class Ballot:
         self.count = vote - <gr_vote *> &self.memory[0]
 
     def place(self, float turn, float smallest, float largest, float pixel, float height, int most, bint thin):
-        """The placements that the votes agree on, strongest first, as records of type PLACEMENT.
-        The arguments are those of gr_vote_limits in kernels/placements.h."""
+        """The placements that the votes agree on, strongest first: lists of their examples, votes and
+        strengths, and their matrices. The arguments are those of gr_vote_limits in kernels/placements.h."""
         cdef gr_vote_limits limits = gr_vote_limits(turn, smallest, largest, pixel, height, min(most, self.count), thin)
-        cdef int placed
-        if limits.most < 1:
-            return np.empty(0, PLACEMENT)
-        result = np.empty(limits.most, PLACEMENT)
-        cdef unsigned char[::1] out = result.view(np.uint8)
-        with nogil:
-            placed = gr_place(current_level())(
-                <gr_vote *> &self.memory[0], self.count, <const gr_shape *> &self.shapes[0, 0], self.shapes.shape[0],
-                &limits, <gr_placement *> &out[0],
-            )
+        cdef unsigned char[::1] memory = np.empty((max(limits.most, 0) + 1) * sizeof(gr_placement), np.uint8)
+        cdef gr_placement *out = <gr_placement *> &memory[0]
+        cdef int placed = 0, i
+        if limits.most > 0:
+            with nogil:
+                placed = gr_place(current_level())(
+                    <gr_vote *> &self.memory[0], self.count, <const gr_shape *> &self.shapes[0, 0], self.shapes.shape[0],
+                    &limits, out,
+                )
         if placed < 0:
             raise MemoryError
-        return result[:placed]
+        result = np.empty((placed, 3, 3))
+        cdef double[:, :, ::1] matrices = result
+        for i in range(placed):
+            memcpy(&matrices[i, 0, 0], out[i].matrix, sizeof(out[i].matrix))
+        owners, votes = [out[i].owner for i in range(placed)], [out[i].votes for i in range(placed)]
+        return owners, votes, [out[i].strength for i in range(placed)], result

@@ -1,5 +1,7 @@
 from libc.stdint cimport uint8_t
 
+from .maps cimport Map
+
 cdef extern from "warp.h" nogil:
     enum:
         GR_MIP_LEVELS
@@ -11,4 +13,5 @@ cdef extern from "warp.h" nogil:
 
 cdef class Mipmap:
     cdef gr_mipmap image
+    cdef Map from_pixels, to_pixels
     cdef list arrays

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .gil cimport PyThreadState, let_go, take_back
+from .maps cimport inverse, map_of, product
 from .simd cimport current_level
 
 cdef extern from "warp.h" nogil:
@@ -10,11 +12,25 @@ cdef extern from "warp.h" nogil:
     gr_halve_t gr_halve(int level)
     gr_warp_t gr_warp(int level)
 
+cdef enum:  # pixels that take about 20 microseconds
+    FEW_TO_HALVE = 1 << 17
+    FEW_TO_WARP = 1 << 14
+
+ctypedef struct Job:
+    Map matrix
+    float *planes
+    int colours, height, width
+
 
 cdef class Mipmap:
-    """An image of uint8 (height, width, 1 or 3) with its successive halvings."""
+    """An image of uint8 (height, width, 1 or 3) with its successive halvings.
 
-    def __cinit__(self, pixels):
+    `matrix` leads from its pixels to the coordinates in which all other maps of it are given.
+    """
+
+    def __cinit__(self, pixels, matrix=None):
+        self.from_pixels = map_of(np.eye(3) if matrix is None else matrix)
+        self.to_pixels = inverse(self.from_pixels.m)
         cdef const uint8_t[:, :, ::1] finer
         cdef uint8_t[:, :, ::1] half
         if pixels.ndim != 3 or pixels.shape[2] not in (1, 3) or not 0 < pixels.size < 2**31 or max(pixels.shape) > 2**24:
@@ -34,19 +50,37 @@ cdef class Mipmap:
             self.image.levels += 1
             finer = half
         cdef int level
-        with nogil:
-            for level in range(self.image.levels - 1):
-                gr_halve(current_level())(
-                    self.image.pixels[level], self.image.height >> level, self.image.width >> level,
-                    self.image.channels, <uint8_t *> self.image.pixels[level + 1],
-                )
+        cdef PyThreadState *state = let_go(pixels.shape[0] * pixels.shape[1] > FEW_TO_HALVE)
+        for level in range(self.image.levels - 1):
+            gr_halve(current_level())(
+                self.image.pixels[level], self.image.height >> level, self.image.width >> level,
+                self.image.channels, <uint8_t *> self.image.pixels[level + 1],
+            )
+        take_back(state)
 
-    def warp(self, const double[:, ::1] matrix, int height, int width, bint colour):
+    def warp(self, matrix, int height, int width, bint colour):
         """float32 (3 or 1, height, width): luma, red - luma and blue - luma at `matrix` of each pixel."""
-        if matrix.shape[0] != 3 or matrix.shape[1] != 3 or min(height, width) < 1:
-            raise ValueError("a warp needs a 3 x 3 matrix and a size")
-        planes = np.empty((3 if colour else 1, height, width), np.float32)
-        cdef float[:, :, ::1] out = planes
-        with nogil:
-            gr_warp(current_level())(&self.image, &matrix[0, 0], &out[0, 0, 0], out.shape[0], height, width)
-        return planes
+        return self.warps([(matrix, height, width, colour)])[0]
+
+    def warps(self, list views):
+        """`warp` for each of several tuples of its arguments."""
+        cdef uint8_t[::1] memory = bytearray((len(views) + 1) * sizeof(Job))
+        cdef Job *jobs = <Job *> &memory[0]
+        cdef float[:, :, ::1] out
+        cdef Py_ssize_t count = len(views), pixels = 0, i
+        cdef int height, width
+        results = []
+        for i in range(count):
+            matrix, height, width, colour = views[i]
+            if min(height, width) < 1:
+                raise ValueError("a warp needs a 3 x 3 matrix and a size")
+            out = planes = np.empty((3 if colour else 1, height, width), np.float32)
+            jobs[i].matrix, jobs[i].planes = product(self.to_pixels.m, map_of(matrix).m), &out[0, 0, 0]
+            jobs[i].colours, jobs[i].height, jobs[i].width = out.shape[0], height, width
+            pixels += out.shape[1] * out.shape[2]
+            results.append(planes)
+        cdef PyThreadState *state = let_go(pixels > FEW_TO_WARP)
+        for i in range(count):
+            gr_warp(current_level())(&self.image, jobs[i].matrix.m, jobs[i].planes, jobs[i].colours, jobs[i].height, jobs[i].width)
+        take_back(state)
+        return results

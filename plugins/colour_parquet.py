@@ -1,13 +1,13 @@
 """`colour-parquet`: small colour parquets that turn with the image. The default preset's features."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from graphrec.api import Array, Calculator, Features, View, hookimpl, number
-from graphrec.api.turned import cells, turned_parquets
+from graphrec.api.turned import turned_parquets
 
 FLOOR = 0.015
 """A parquet with less energy is flat, and has no direction."""
@@ -44,18 +44,22 @@ class ColourParquet(Calculator):
             number(f"colour-parquet: {name}", getattr(self, name), low, high)
 
     def describe(self, view: View) -> Features:
+        return self.describe_each([view])[0]
+
+    def describe_each(self, views: Sequence[View]) -> tuple[Features, list[int]]:
+        jobs = [
+            (np.ascontiguousarray(view.planes), self._points(view), self.rival if view.is_example else 1)
+            for view in views
+        ]
+        xy, angles, descriptors, counts = turned_parquets(jobs, self.radius, FLOOR)
+        return Features.of_nodes(xy, descriptors, angles), counts
+
+    def _points(self, view: View) -> Array:
         _, height, width = view.planes.shape
         closer = min(1, max(0.5, (height * width / SMALL_VIEW) ** 0.25))
-        points, pixels = _grid(
-            height, width, self.example_step if view.is_example else self.query_step * closer
-        )
-        if view.mask is not None:
-            points = points.compress(view.mask.take(pixels), axis=0)
-        rival = self.rival if view.is_example else 1
-        xy, angles, descriptors = turned_parquets(
-            cells(np.ascontiguousarray(view.planes)), points, self.radius, FLOOR, rival
-        )
-        return Features.of_nodes(xy, descriptors, angles)
+        step = self.example_step if view.is_example else self.query_step * closer
+        points, pixels = _grid(height, width, step)
+        return points if view.mask is None else points.compress(view.mask.take(pixels), axis=0)
 
 
 @lru_cache(64)

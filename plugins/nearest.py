@@ -5,7 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphrec.api import Array, Features, Matches, Memory, ModelError, SettingError, State, Work, hookimpl
+from graphrec.api import (
+    Array,
+    Features,
+    Matches,
+    Memory,
+    ModelError,
+    SettingError,
+    State,
+    Work,
+    hookimpl,
+    whole_number,
+)
 from graphrec.api.approximate import Lists, Projection, Tree, lists_state, merged, restore_lists, search
 
 SAMPLE_EXAMPLES, SAMPLE_FEATURES = 64, 16_000
@@ -28,18 +39,16 @@ class Nearest(Memory):
     probes: int = 8
 
     def __post_init__(self) -> None:
-        for name, allowed in (
-            ("neighbours", range(2, 17)),
-            ("dimensions", range(16, 257, 16)),
-            ("list_size", range(16, 2**30)),
-            ("branches", range(1, 17)),
-            ("probes", range(1, 17)),
+        for name, low, high in (
+            ("neighbours", 2, 16),
+            ("dimensions", 16, 256),
+            ("list_size", 16, 2**30),
+            ("branches", 1, 16),
+            ("probes", 1, 16),
         ):
-            if not isinstance(getattr(self, name), int) or getattr(self, name) not in allowed:
-                step = f", in steps of {allowed.step}" if allowed.step > 1 else ""
-                raise SettingError(
-                    f"nearest: {name} must be a whole number from {allowed[0]} to {allowed[-1]}{step}"
-                )
+            whole_number(f"nearest: {name}", getattr(self, name), low, high)
+        if self.dimensions % 16:
+            raise SettingError(f"nearest: dimensions must be a multiple of 16, not {self.dimensions}")
         self.segments: tuple[Lists, ...] = ()
         self.numbers = np.zeros(0, np.int32)
 
@@ -63,7 +72,8 @@ class Nearest(Memory):
             return
         if not self.segments:
             self.tree = Tree.fit(codes, len(codes) // self.list_size, work.seed)
-        runs = work.map(lambda at: self.tree.probes(codes[at : at + RUN], 2, 1), range(0, len(codes), RUN))
+        levels = self.tree.levels(2, 1)
+        runs = work.map(lambda at: search(levels, codes[at : at + RUN])[0], range(0, len(codes), RUN))
         homes, known = np.concatenate(list(runs))[:, 0].clip(0), len(self.numbers)
         self.numbers = np.arange(known + len(codes), dtype=np.int32)
         segments = (*self.segments, Lists.pack(codes, self.numbers[known:], homes, self.tree.leaves))
@@ -84,12 +94,12 @@ class Nearest(Memory):
     def query(self, features: Features) -> Matches:
         if not self.segments:
             return Matches.of_rows(np.zeros((len(features), 0)), np.zeros((len(features), 0)))
-        codes = self.projection(features.vectors())
-        probes = self.tree.probes(codes, self.branches, self.probes)
-        entries, similarities = search(self.segments, codes, probes, self.neighbours)
-        found = entries >= 0
-        if found.all():
+        levels = [*self.tree.levels(self.branches, self.probes), (self.segments, self.neighbours)]
+        entries, similarities = search(levels, self.projection(features.vectors()))
+        # Missing matches come last in their rows.
+        if -1 not in entries[:, -1].tolist():
             return Matches.of_rows(entries, similarities)
+        found = entries >= 0
         return Matches(
             np.cumsum([0, *found.sum(axis=1)], dtype=np.int64), entries[found], similarities[found]
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphrec_ext.lists import Lists, quantise, search, sums
+from graphrec_ext.lists import Lists, project, quantise, search, sums
 
 from ..errors import ModelError
 from ..parts import State, stored
@@ -41,7 +41,7 @@ class Projection:
 
     def __call__(self, rows: Array) -> Array:
         """int8 codes."""
-        return quantise(rows @ self.matrix, self.offset)
+        return project(np.ascontiguousarray(rows, np.float32), self.matrix, self.offset)
 
     def state(self) -> State:
         return {"matrix": self.matrix, "offset": self.offset}
@@ -70,7 +70,7 @@ class Tree:
         count = min(leaves, 16 * math.ceil(1.5 * math.sqrt(leaves) / 16))
         few = codes[: 4 * TRAINING * count]
         trunk = _k_means(few, np.zeros(len(few), np.int32), np.array([count]))
-        homes = _nearest(trunk, codes, np.zeros((len(codes), 1), np.int32), 1)[:, 0]
+        homes = _nearest(trunk, codes)
         shares = np.bincount(homes, minlength=count) * (leaves / len(codes))
         return cls(trunk, _k_means(codes, homes, np.ceil(shares).astype(int)))
 
@@ -78,14 +78,13 @@ class Tree:
     def leaves(self) -> int:
         return int(self.branches.ids.max(initial=0)) + 1
 
-    def probes(self, codes: Array, branches: int, leaves: int) -> Array:
-        """int32 (codes, leaves): the nearest leaves within the nearest branches."""
-        root = np.zeros((len(codes), 1), np.int32)
-        return _nearest(self.branches, codes, _nearest(self.trunk, codes, root, branches), leaves)
+    def levels(self, branches: int, leaves: int) -> list[tuple[Sequence[Lists], int]]:
+        """The levels of a `search` that finds the nearest leaves within the nearest branches."""
+        return [((self.trunk,), branches), ((self.branches,), leaves)]
 
 
-def _nearest(lists: Lists, codes: Array, probes: Array, count: int) -> Array:
-    return search([lists], codes, probes, count)[0]
+def _nearest(lists: Lists, codes: Array, probes: Array | None = None) -> Array:
+    return search([((lists,), 1)], codes, probes)[0][:, 0]
 
 
 def _k_means(codes: Array, groups: Array, counts: Array) -> Lists:
@@ -96,7 +95,7 @@ def _k_means(codes: Array, groups: Array, counts: Array) -> Lists:
     for round_ in range(ROUNDS + 1):
         lists = Lists.pack(centres, np.arange(len(centres), dtype=np.int32), homes, len(counts))
         if round_ < ROUNDS:
-            nearest = _nearest(lists, codes, groups[:, None].copy(), 1)[:, 0].clip(0)
+            nearest = _nearest(lists, codes, groups[:, None].copy()).clip(0)
             used = np.bincount(nearest, minlength=len(centres)) > 0
             centres, homes = quantise(sums(codes, nearest, len(centres))[used], origin), homes[used]
     return lists

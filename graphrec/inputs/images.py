@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..geometry import IDENTITY
 from ..tables import Array
 from .arrays import MAX_PIXELS, as_samples, bands, to_bytes
 from .files import IMAGE_SUFFIXES, PathLike, naming
@@ -58,7 +59,7 @@ def read_image(image: Any, reduction: Callable[[tuple[int, int]], float] | None 
     if source is None and not is_pil(image):
         with naming("the image"):
             values = to_bytes(as_samples(image))
-        return Picture(*_flatten(values), (values.shape[1], values.shape[0]), np.eye(3), None)
+        return Picture(*_flatten(values), (values.shape[1], values.shape[0]), IDENTITY, None)
 
     from .decoding import decode, samples
 

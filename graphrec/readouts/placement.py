@@ -4,6 +4,7 @@ kernels/placements.c holds the vote.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from graphrec_ext import placements
 
+from ..lazy import Lazy
 from ..stages import Candidate, Query, Readout
 from ..work import Work, checkpoint
 
@@ -37,31 +39,25 @@ class Placement(Readout):
         self.shapes[:, :2] = [cutout.center for cutout in cutouts]
         self.shapes[:, 2:] = [(cutout.size, cutout.area / cutout.size**2) for cutout in cutouts]
 
-    def candidates(self, model: "Model", query: Query) -> list[Candidate]:
-        ballot = placements.Ballot(
-            self.shapes,
-            sum(len(each.entries) for channel in query.matches for memory in channel for each in memory),
-        )
-        for channel, frames, memories in zip(model.channels, query.frames, query.matches, strict=True):
-            for memory, matched in zip(channel.memories, memories, strict=True):
-                for seen, matches in zip(frames, matched, strict=True):
-                    checkpoint()
-                    ballot.cast(
-                        matches.starts,
-                        matches.entries,
-                        matches.similarities,
-                        seen,
-                        memory.origins(),
-                        channel.owners,
-                        channel.frames,
-                    )
+    def candidates(self, model: "Model", query: Query) -> Sequence[Candidate]:
+        room = sum(len(matches.entries) for lookup in query.lookups for matches in lookup.matches)
+        ballot = placements.Ballot(self.shapes, room)
+        for channel, lookup in zip(model.channels, query.lookups, strict=True):
+            for memory, matches in zip(channel.memories, lookup.matches, strict=True):
+                checkpoint()
+                found = matches.starts, matches.entries, matches.similarities
+                ballot.cast(*found, lookup.frames, memory.origins(), channel.owners, channel.frames)
         search, (width, height) = query.search, query.picture.size
         peaks = width * height / query.finest_zoom**2 / PIXELS_EACH
         most = round(32 + 8 * query.wanted + peaks / 4 if query.wanted else 40 + peaks)
         low, high = search.scale or (0, math.inf)
         thin = (query.wanted or 1) == 1
-        found = ballot.place(math.radians(search.rotation), low, high, query.finest_zoom, height, most, thin)
-        scores = found["strength"] / (found["strength"] + HALF_SCORE)
-        return list(
-            map(Candidate, found["owner"].tolist(), scores.tolist(), found["matrix"], found["votes"].tolist())
+        owners, votes, strengths, matrices = ballot.place(
+            math.radians(search.rotation), low, high, query.finest_zoom, height, most, thin
         )
+
+        def candidate(row: int) -> Candidate:
+            score = strengths[row] / (strengths[row] + HALF_SCORE)
+            return Candidate(owners[row], score, matrices[row], votes[row])
+
+        return Lazy(candidate, range(len(owners)))  # most are never tried

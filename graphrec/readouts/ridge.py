@@ -22,7 +22,7 @@ from ..parts import State, stored
 from ..ranges import number
 from ..selection import ALTERNATIVES
 from ..stages import Candidate, Query, Readout
-from ..tables import Array, Matches
+from ..tables import Array
 from ..work import Work
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ class Ridge(Readout):
     def candidates(self, model: "Model", query: Query) -> list[Candidate]:
         outputs, seen = [], []
         for index, (spread, weights) in enumerate(self._fits):
-            matches = Matches.join(query.matches[index][0])
+            matches = query.lookups[index].matches[0]
             if len(matches.entries):
                 cosines = matches.similarities.reshape(len(matches), -1)
                 outputs.append(self._kernel(cosines, spread).mean(axis=0) @ weights)
@@ -116,16 +116,14 @@ class Ridge(Readout):
             return []
         output, (index, cosines) = np.mean(outputs, axis=0, dtype=float), seen[0]
         channel, closest = model.channels[index], cosines.max(axis=0)
-        frames = np.concatenate(query.frames[index])
-        origins = channel.memories[0].origins()
-        allowed = np.ones(len(model.examples), bool) if query.allowed is None else query.allowed
-        landmark_labels = np.where(allowed, model.label_of, -1)[channel.owners[origins]]
+        frames, origins = query.lookups[index].frames, channel.memories[0].origins()
+        landmark_labels = model.label_of[channel.owners[origins]]
         found: list[Candidate] = []
         for label in np.argsort(-output, kind="stable"):
             if (ours := np.flatnonzero(landmark_labels == label)).size:
                 landmark = ours[closest[ours].argmax()]
                 feature, row = origins[landmark], int(cosines[:, landmark].argmax())
-            elif (ours := np.flatnonzero((allowed & (model.label_of == label))[channel.owners])).size:
+            elif (ours := np.flatnonzero((model.label_of == label)[channel.owners])).size:
                 feature, row = ours[0], 0
             else:
                 continue

@@ -114,11 +114,10 @@ class Saliency(Readout):
             shares.append(votes / max(weights.sum(), 1e-300))
         query.notes.update(saliencies=saliencies, salient=salient)
 
-        allowed = np.ones(len(votes), bool) if query.allowed is None else query.allowed
-        while not (members := np.logical_and.reduce([allowed, *selected])).any() and len(selected) > 1:
+        while not (members := np.logical_and.reduce(selected)).any() and len(selected) > 1:
             del selected[0]
         scores = np.minimum(np.mean(shares, axis=0), 1)
-        extra = _runners_up(model, scores * allowed, members, query.wanted or 0)
+        extra = _runners_up(model, scores, members, query.wanted or 0)
         middle = (np.array(query.picture.size) - 1) / 2
         return [
             Candidate(
@@ -136,9 +135,9 @@ class Saliency(Readout):
 def _found_entries(model: "Model", query: Query) -> Array:
     """The entries whose position-invariant detector fires (eq. 7), numbered through all memories."""
     found, first = [], 0
-    for channel, by_memory in zip(model.channels, query.matches, strict=True):
-        for memory, by_view in zip(channel.memories, by_memory, strict=True):
-            found += [first + matches.entries for matches in by_view]
+    for channel, lookup in zip(model.channels, query.lookups, strict=True):
+        for memory, matches in zip(channel.memories, lookup.matches, strict=True):
+            found.append(first + matches.entries)
             first += len(memory.origins())
     entries = np.sort(np.concatenate(found))
     return entries[np.diff(entries, prepend=-1) > 0]

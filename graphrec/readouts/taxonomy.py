@@ -92,18 +92,15 @@ class Taxonomy(Readout):
 
     def candidates(self, model: "Model", query: Query) -> list[Candidate]:
         votes = np.zeros(len(model.examples))
-        for ballots, memories in zip(self._ballots, query.matches, strict=True):
-            for ballot, views in zip(ballots, memories, strict=True):
-                votes += ballot.cast(Matches.join(views))
+        for ballots, lookup in zip(self._ballots, query.lookups, strict=True):
+            for ballot, matches in zip(ballots, lookup.matches, strict=True):
+                votes += ballot.cast(matches)
         if query.wanted and not votes.any():
             for channel, (ballot, *_) in enumerate(self._ballots):
-                votes += ballot.cast(ballot.closest(Features.join(query.features[channel]), model, channel))
-        total = votes.sum()
-        if query.allowed is not None:
-            votes *= query.allowed
-        if not votes.any():
+                votes += ballot.cast(ballot.closest(query.lookups[channel].features, model, channel))
+        if not (total := votes.sum()):
             return []
-        centre = np.concatenate([each for views in query.frames for each in views])[:, :2].mean(axis=0)
+        centre = np.concatenate([lookup.frames for lookup in query.lookups])[:, :2].mean(axis=0)
         found: dict[int, Candidate] = {}
         score = np.inf
         for example, count in zip(*descend(self._branches, votes, self.margin), strict=True):

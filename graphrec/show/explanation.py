@@ -86,7 +86,7 @@ def _headline(trace: "Trace", verdicts: list[Verdict]) -> str:
             f"Nothing found. The best candidate, {best.example.label} ({best.candidate.score:.2f}), "
             f"was rejected: {best.reason}."
         )
-    if not any(len(features) for channel in trace.query.features for features in channel):
+    if not any(len(lookup.frames) for lookup in trace.query.lookups):
         return "Nothing found. The image gives no features: it is too plain or too small."
     return "Nothing found. No example got enough votes to be a candidate."
 

@@ -5,6 +5,7 @@ how much of that work an image needs.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from graphrec_ext import elastic
 
+from ..detection import Label
 from ..errors import SettingError
 from ..examples import Cutout
 from ..parts import State
@@ -19,8 +21,9 @@ from ..stages import Candidate, Query, Verifier
 from ..tables import Array
 from ..work import Work
 from . import poses, scoring, shapes
+from .shapes import FREEDOM
 from .templates import Templates
-from .trials import FREEDOM, Trials
+from .trials import Trials
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -73,24 +76,26 @@ class Elastic(Verifier):
     def reopen(self, state: State, model: "Model") -> None:
         self.known = len(model.examples)
 
-    def verify(self, model: "Model", query: Query, candidates: list[Candidate]) -> list[Candidate]:
-        query.notes["proposed"] = candidates
+    def verify(self, model: "Model", query: Query, candidates: Sequence[Candidate]) -> list[Candidate]:
+        query.notes["proposed"] = candidates = list(candidates) if query.wanted else candidates
         trials = Trials(model, query, candidates, self.templates)
         close = _closed_set(trials, query.wanted) if query.wanted else _open_set(trials, query)
-        if query.label_only and len({trials.labels[row] for row in close}) == 1:
+        if query.label_only and len(set(map(trials.label, close))) == 1:
             return [candidates[close[0]]]
         trials.match_fine(close, 2 * self.second_look)
         # Having had no closer look, a candidate stays behind those that had.
-        odds = np.minimum(trials.odds[: trials.count], trials.odds[close].min() - 0.01)
-        odds[close] = trials.odds[close]
-        order = np.argsort(-odds, kind="stable")[: 1 if query.label_only else None]
-        return list(map(trials.verdict, order.tolist(), odds[order].tolist()))
+        ceiling = min(trials.odds[row] for row in close) - 0.01
+        odds = [min(each, ceiling) for each in trials.odds]
+        for row in close:
+            odds[row] = trials.odds[row]
+        order = sorted(range(len(odds)), key=odds.__getitem__, reverse=True)
+        return [trials.verdict(row, odds[row]) for row in order[: 1 if query.label_only else None]]
 
     def polish(self, model: "Model", query: Query, candidate: Candidate) -> Candidate:
         if candidate.graph is None:
             return candidate
         cutout, transform = model.examples[candidate.example].cutout, query.search.transform
-        matrix, coherence = query.to_pixels @ candidate.matrix, 0.0
+        matrix, coherence = candidate.matrix, 0.0
         if self.phase:
             matrix, coherence = self._refined(query, cutout, matrix, FREEDOM[transform])
         if coherence and FREEDOM[transform] > FREEDOM["similarity"]:
@@ -98,38 +103,39 @@ class Elastic(Verifier):
             simple, agreement = self._refined(query, cutout, shapes.capped(matrix, cutout, "similarity"), 4)
             if agreement > coherence - AS_GOOD:
                 matrix = simple
-        pose = poses.interpolated(model, candidate, query.notes["proposed"], coherence)
-        simple = shapes.simplest(query.picture.matrix @ matrix, cutout, transform)
-        simple, graph = shapes.least_turned(simple, candidate.graph, cutout)
-        return replace(candidate, matrix=simple, graph=graph, pose=pose)
+        pose = None
+        if model.examples[candidate.example].pose is not None:
+            proposed = query.notes["proposed"] = list(query.notes["proposed"])  # made only once
+            pose = poses.interpolated(model, candidate, proposed, coherence)
+        matrix, graph = shapes.least_turned(
+            shapes.simplest(matrix, cutout, transform), candidate.graph, cutout
+        )
+        return replace(candidate, matrix=matrix, graph=graph, pose=pose)
 
     def _refined(self, query: Query, cutout: Cutout, matrix: Array, freedom: int) -> tuple[Array, float]:
         """A map fitted to the phases from coarse to fine, while they agree; and how well they did."""
-        scale, coherence = shapes.scale_of(matrix, cutout), 0.0
+        scale, coherence = shapes.scale_of(matrix, cutout) / query.picture.matrix[0, 0], 0.0
         for rung in sorted({self.templates.rung(cutout, scale, highest) for highest in (0, 2, 4)}):
-            match = np.zeros(1, elastic.MATCH)
-            match["matrix"] = matrix
-            graph = self.templates.get(cutout, rung, query.picture.pixels.shape[2] == 3).graph
-            elastic.match([graph], query.mipmap, match, freedom, phases=3)
-            if not match["coherence"][0] > COHERENT or match["folded"][0]:
+            graph = self.templates.get(cutout, rung, query.picture.pixels.shape[2] == 3)
+            elastic.match([graph], query.mipmap, [match := elastic.Match(matrix)], freedom, phases=3)
+            if not match.coherence > COHERENT or match.folded:
                 break
-            matrix, coherence = match["matrix"][0], float(match["coherence"][0])
+            matrix, coherence = match.matrix, match.coherence
         return matrix, coherence
 
 
 def _closed_set(trials: Trials, wanted: int) -> list[int]:
     """Try candidates until the best labels are clear. Returns those that deserve a closer look."""
-    strengths = [candidate.score / (1 - candidate.score + 1e-9) for candidate in trials.candidates]
-    leading = sum(strength >= FAR_BEHIND * strengths[0] for strength in strengths[:WAVE])
-    trials.match_coarse(leading)
-    while trials.count < len(strengths):
-        settled = trials.count >= DEEPEST or trials.odds[: trials.count].max() > LIKELY
-        if settled and len(set(trials.labels[: trials.count])) >= wanted:
+    strengths = [candidate.score / (1 - candidate.score + 1e-9) for candidate in trials.candidates[:WAVE]]
+    trials.match_coarse(sum(strength >= FAR_BEHIND * strengths[0] for strength in strengths))
+    while len(trials) < len(trials.candidates):
+        settled = len(trials) >= DEEPEST or max(trials.odds) > LIKELY
+        if settled and len(set(map(trials.label, range(len(trials))))) >= wanted:
             break
         trials.match_coarse(WAVE)
-    order, odds, firsts = trials.best_first(), trials.odds.tolist(), dict[int, int]()
+    order, odds, firsts = trials.best_first(), trials.odds, dict[Label, int]()
     for row in order:
-        firsts.setdefault(trials.labels[row], row)
+        firsts.setdefault(trials.label(row), row)
     rivals = [row for row in order[:CLOSE_RIVALS] if odds[row] > odds[order[0]] - BEHIND]
     return list(dict.fromkeys([*rivals, *list(firsts.values())[:wanted]]))
 
@@ -139,14 +145,14 @@ def _open_set(trials: Trials, query: Query) -> list[int]:
     hopeful = HOPEFUL + min(0, scoring.odds_of(query.search.threshold))
     run = 8 * (1 + round(math.sqrt(math.prod(query.picture.size)) / query.finest_zoom / 256))
     trials.match_coarse(run)
-    while trials.count < len(trials.candidates):
-        barren = trials.count - 1 - np.flatnonzero(trials.odds[: trials.count] >= hopeful).max(initial=-1)
+    while len(trials) < len(trials.candidates):
+        barren = next((count for count, odds in enumerate(reversed(trials.odds)) if odds >= hopeful), run)
         if barren >= run:
             break
         trials.match_coarse(max(WAVE, run - barren))
-    order = np.array(trials.best_first())
-    order = order[: max(1, np.count_nonzero(trials.odds[order] >= hopeful))]
-    (x, y, lengths), odds = trials.matches["place"][order].T, trials.odds[order]
+    rows = trials.best_first()
+    order = np.array([row for row in rows if trials.odds[row] >= hopeful] or rows[:1])
+    x, y, lengths, odds = np.array([(*trials.matches[row].place, trials.odds[row]) for row in order]).T
     free, close = np.ones(len(order), bool), []
     for leader in range(len(order)):
         if free[leader]:

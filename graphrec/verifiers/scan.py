@@ -58,9 +58,8 @@ class _Correspondences:
     """One channel's table of matching features (eq. 8), ordered by the example that each entry came from."""
 
     def __init__(self, channel: Channel, query: Query, number: int) -> None:
-        self.features = query.features[number][0]
+        self.features, _, matches = query.lookups[number]
         self.step = spacing(self.features.xy)
-        matches = [by_view[0] for by_view in query.matches[number]]
         learned = np.concatenate(
             [memory.origins()[each.entries] for memory, each in zip(channel.memories, matches, strict=True)]
         )
@@ -110,7 +109,7 @@ class Scan(Verifier):
         describe = partial(_describe, model.channels, model.framing, model.examples)
         self._described = lru_cache(self.cache * len(model.channels))(describe)
 
-    def verify(self, model: "Model", query: Query, candidates: list[Candidate]) -> list[Candidate]:
+    def verify(self, model: "Model", query: Query, candidates: Sequence[Candidate]) -> list[Candidate]:
         tables = [_Correspondences(channel, query, number) for number, channel in enumerate(model.channels)]
         placed = [each for candidate in candidates for each in self._place(model, query, tables, candidate)]
         placed.sort(key=lambda each: -each.score)  # eq. 25; a tie goes to the more salient
@@ -151,7 +150,7 @@ class Scan(Verifier):
         least, apart = np.inf, np.zeros(2)
         if query.wanted is None:
             least, apart = max(query.search.threshold, 0.1), np.ptp(cutout.outline, axis=0) / 2
-        to_image, from_example = query.views[0].matrix, np.linalg.inv(cutout.matrix)
+        to_image, from_example = query.views[0][0].matrix, np.linalg.inv(cutout.matrix)
         copies: list[Candidate] = []
         whole: list[Pair] = []
         claimed: set[complex] = set()
@@ -183,7 +182,7 @@ class Scan(Verifier):
         self, model: "Model", query: Query, tables: list[_Correspondences], placed: list[Candidate]
     ) -> None:
         """Give the best candidate of each label the bunch graph of its best few at that place."""
-        from_image = np.linalg.inv(query.views[0].matrix)
+        from_image = np.linalg.inv(query.views[0][0].matrix)
         groups: dict[int, list[Candidate]] = {}
         for each in placed:
             if each.graph is not None:
@@ -209,7 +208,7 @@ class Scan(Verifier):
             xy, similarities = _nodes(pairs, np.zeros(2))
             leader.score = float(similarities.mean())
             leader.graph = Graph(
-                geometry.apply(query.views[0].matrix, xy),
+                geometry.apply(query.views[0][0].matrix, xy),
                 geometry.apply(cutout.matrix, xy - moves[0]),
                 similarities,
             )
@@ -236,7 +235,7 @@ def _nodes(pairs: list[Pair], translation: Array) -> tuple[Array, Array]:
     return np.concatenate(places), np.concatenate(values)
 
 
-def _demote_runners_up(model: "Model", proposed: list[Candidate], placed: list[Candidate]) -> None:
+def _demote_runners_up(model: "Model", proposed: Sequence[Candidate], placed: list[Candidate]) -> None:
     """Put the labels that were not salient behind those that were, so that asking for more labels
     never changes the first. Among themselves they go by score times saliency."""
     shares = {

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from ..tables import Array
+from graphrec_ext import elastic
 
 # name: (sign, weights of a printed object at the coarse and the fine size, those of a plain one)
 TERMS = {
@@ -45,10 +45,9 @@ IMPOSSIBLE = -99.0
 _WEIGHTS = np.array(list(TERMS.values()), float)[:, 1:].reshape(-1, 2, 2)
 
 
-def log_odds(evidence: Array, fine: bool) -> Array:
-    """For each row of evidence, from coarse graphs or from fine ones."""
-    printed, plain = (evidence[:, :-1] @ _WEIGHTS[..., int(fine)]).T
-    return np.asarray(np.fmax(printed + evidence[:, -1] * (plain - printed), IMPOSSIBLE))
+def log_odds(matches: list[elastic.Match], fine: bool) -> list[float]:
+    """For each match, of coarse graphs or of fine ones."""
+    return elastic.weigh(matches, _WEIGHTS[..., int(fine)], IMPOSSIBLE)
 
 
 def score(odds: float) -> float:

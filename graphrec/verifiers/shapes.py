@@ -1,6 +1,5 @@
 """The geometry of a placed example: plausible, as simple as it can be, and least turned."""
 
-import math
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -12,6 +11,7 @@ from ..examples import Cutout
 from ..stages import Search
 from ..tables import Array
 
+FREEDOM = {"rigid": 3, "similarity": 4, "affine": 6, "perspective": 8}
 TURN_SLACK, SCALE_SLACK = 15, 1.3
 """How far a fit may stray from the range that was searched, as a turn in depth makes it do."""
 MOST_TEETH = 72
@@ -39,34 +39,15 @@ def out_of_range(matrix: Array, cutout: Cutout, search: Search) -> str:
 
 def capped(matrix: Array, cutout: Cutout, transform: str) -> Array:
     """The rigid, similarity or affine map nearest to a matrix over the object."""
-    points = cutout.samples - (middle := cutout.samples.mean(axis=0))
-    images = geometry.apply(matrix, cutout.samples)
-    (xu, xv), (yu, yv) = moments = points.T @ (images - (centre := images.mean(axis=0)))
-    spread = points.T @ points + 1e-9 * np.eye(2)
-    result = np.eye(3)
-    if transform == "affine":
-        result[:2, :2] = np.linalg.solve(spread, moments).T
-    else:
-        a, b = xu + yv, xv - yu
-        result[:2, :2] = np.array([[a, -b], [b, a]]) / (
-            math.hypot(a, b) + 1e-9 if transform == "rigid" else spread.trace()
-        )
-    result[:2, 2] = centre - result[:2, :2] @ middle
-    return result
+    return cutout.region.nearest(matrix, FREEDOM[transform])[0]
 
 
 def simplest(matrix: Array, cutout: Cutout, transform: str) -> Array:
     """The simplest kind of map that differs from the fit by no more than its noise."""
-    if transform == "rigid":
-        return capped(matrix, cutout, transform)
-    fitted = geometry.apply(matrix, cutout.samples)
     noise = max(0.4, 0.003 * cutout.size * scale_of(matrix, cutout))
-    for kind in ("similarity", "affine"):
-        simpler = capped(matrix, cutout, kind)
-        if (
-            kind == transform
-            or np.square(geometry.apply(simpler, cutout.samples) - fitted).mean() < noise**2 / 2
-        ):
+    for kind in ("rigid",) if transform == "rigid" else ("similarity", "affine"):
+        simpler, mean_square = cutout.region.nearest(matrix, FREEDOM[kind])
+        if kind == transform or mean_square < noise**2:
             return simpler
     return matrix
 

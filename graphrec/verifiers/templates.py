@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Container
-from dataclasses import dataclass
 
 import numpy as np
 
 from graphrec_ext.elastic import CELL, ElasticGraph
 
 from ..examples import Cutout
-from ..tables import Array
 
 COARSE = 48
 """The root of the object's area in its coarsest graph, in pixels. Each rung up doubles the area."""
@@ -17,23 +15,12 @@ MARGIN = 6
 CACHE_BYTES = 192 << 20
 
 
-@dataclass(frozen=True, eq=False)
-class Template:
-    """One graph of one example."""
-
-    graph: ElasticGraph
-    nodes: Array
-    """The numbers of the nodes that lie on the object."""
-    xy: Array
-    """Their places in the example as given."""
-
-
 def _side(cutout: Cutout) -> float:
     """The root of the area, but not so little that a thin object's graph gets very long."""
     return max(math.sqrt(cutout.area), cutout.size / 3)
 
 
-def make_template(cutout: Cutout, rung: int, colour: bool) -> Template:
+def make_template(cutout: Cutout, rung: int, colour: bool) -> ElasticGraph:
     """An example's graph, with or without its colour."""
     zoom, (left, top, right, bottom) = _side(cutout) / (COARSE * 2 ** (rung / 2)), cutout.bounds
     columns, rows = (
@@ -42,18 +29,15 @@ def make_template(cutout: Cutout, rung: int, colour: bool) -> Template:
     x, y = (left + right - zoom * CELL * (columns - 1)) / 2, (top + bottom - zoom * CELL * (rows - 1)) / 2
     view = cutout.warp(np.array([[zoom, 0, x], [0, zoom, y], [0, 0, 1]]), CELL * rows, CELL * columns, colour)
     cover = cutout.cover(np.array([[CELL * zoom, 0, x], [0, CELL * zoom, y], [0, 0, 1]]), rows, columns)
-    nodes = np.flatnonzero(cover >= cover.max() / 2)
-    xy = np.stack(np.divmod(nodes, columns)[::-1], axis=1) * (CELL * zoom) + (x, y)
-    xy.flags.writeable = False
-    return Template(ElasticGraph(view, cover, x, y, zoom, cutout.plainness), nodes, xy)
+    return ElasticGraph(view, cover, x, y, zoom, cutout.plainness)
 
 
 class Templates:
     """A bounded cache. It has no lock, so a fork cannot leave one held; a race only repeats work."""
 
     def __init__(self) -> None:
-        self.young: dict[tuple[Cutout, int, bool], Template] = {}
-        self.old: dict[tuple[Cutout, int, bool], Template] = {}
+        self.young: dict[tuple[Cutout, int, bool], ElasticGraph] = {}
+        self.old: dict[tuple[Cutout, int, bool], ElasticGraph] = {}
         self.size = 0
 
     @staticmethod
@@ -62,7 +46,7 @@ class Templates:
         side = _side(cutout) * min(1.2 / cutout.matrix[0, 0], scale)
         return min(highest, round(2 * math.log2(max(1, side / COARSE))))
 
-    def get(self, cutout: Cutout, rung: int, colour: bool) -> Template:
+    def get(self, cutout: Cutout, rung: int, colour: bool) -> ElasticGraph:
         """An example's graph."""
         key = (cutout, rung, colour and cutout.pixels.shape[2] == 3)
         template = self.young.get(key)
@@ -71,7 +55,7 @@ class Templates:
             if self.size > CACHE_BYTES / 2:
                 self.old, self.young, self.size = self.young, {}, 0
             self.young[key] = template
-            self.size += template.graph.planes.nbytes
+            self.size += template.nbytes
         return template
 
     def of(self, cutouts: Container[Cutout]) -> "Templates":

@@ -1,23 +1,20 @@
 """Candidates while they are being matched to one image."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from graphrec_ext import elastic
 
-from .. import geometry
-from ..detection import Graph
+from ..detection import Graph, Label
+from ..examples import Cutout
 from ..stages import Candidate, Query
-from ..tables import Array
 from . import scoring, shapes
-from .templates import Template, Templates
+from .templates import Templates
 
 if TYPE_CHECKING:
     from ..model import Model
 
-FREEDOM = {"rigid": 3, "similarity": 4, "affine": 6, "perspective": 8}
 FRAME = 1152
 """For the score, a larger image counts as one reduced to this length."""
 HOPELESS = 0.3
@@ -29,99 +26,83 @@ BATCH = 16
 
 
 class Trials:
-    """The first `count` candidates have had their coarse graphs matched, and those in `nodes` their
-    fine ones too. A candidate is named by its position."""
+    """The first few candidates, which have had their coarse graphs matched, and some their fine ones
+    too. A candidate is named by its position."""
 
     def __init__(
-        self, model: "Model", query: Query, candidates: list[Candidate], templates: Templates
+        self, model: "Model", query: Query, candidates: Sequence[Candidate], templates: Templates
     ) -> None:
-        self.query, self.candidates, self.templates = query, candidates, templates
-        self.cutouts = [model.examples[candidate.example].cutout for candidate in candidates]
-        self.labels: list[int] = model.label_of[[candidate.example for candidate in candidates]].tolist()
-        self.matches = np.zeros(len(candidates), elastic.MATCH)
-        self.odds = np.zeros(len(candidates))
-        self.nodes: dict[int, tuple[Template, Array]] = {}
-        self.count = 0
+        self.model, self.query, self.candidates, self.templates = model, query, candidates, templates
+        self.tried: list[Candidate] = []
+        self.cutouts: list[Cutout] = []
+        self.matches: list[elastic.Match] = []
+        self.odds: list[float] = []
         # A closed set asks what the image is a picture of, and the vote knows which object fills it.
-        self.priors = np.zeros(len(candidates))
-        if query.wanted:
-            votes = np.array([candidate.votes for candidate in candidates]) + 1e-9
-            self.priors = VOTE_WEIGHT * np.log(votes / votes.max())
+        self.most_votes = max(candidate.votes for candidate in candidates) + 1e-9 if query.wanted else None
+        picture = query.picture
+        self.colour = picture.pixels.shape[2] == 3
+        # An enlarged image counts as enlarged.
+        self.unit = max(1, max(picture.size) / FRAME) / picture.matrix[0, 0] * min(1, query.finest_zoom)
+
+    def __len__(self) -> int:
+        return len(self.tried)
+
+    def label(self, row: int) -> Label:
+        """Of a candidate that was tried."""
+        return self.model.examples[self.tried[row].example].label
 
     def match_coarse(self, more: int) -> None:
         """Try some more candidates."""
-        rows, transform = (
-            range(self.count, min(self.count + more, len(self.candidates))),
-            self.query.search.transform,
-        )
-        matrices = [self.candidates[row].matrix for row in rows]
-        if FREEDOM[transform] < 6:
-            matrices = [
-                shapes.capped(self.candidates[row].matrix, self.cutouts[row], transform) for row in rows
-            ]
-        self.matches["matrix"][rows.start : rows.stop] = self.query.to_pixels @ matrices
-        self._match(rows, [0] * len(rows), False)
-        self.count = rows.stop
+        first, transform = len(self.tried), self.query.search.transform
+        for candidate in self.candidates[first : first + more]:
+            cutout, matrix = self.model.examples[candidate.example].cutout, candidate.matrix
+            if shapes.FREEDOM[transform] < 6:
+                matrix = shapes.capped(matrix, cutout, transform)
+            self.tried.append(candidate)
+            self.cutouts.append(cutout)
+            self.matches.append(elastic.Match(matrix))
+            self.odds.append(scoring.IMPOSSIBLE)
+        self._match(range(first, len(self.tried)), None)
 
     def match_fine(self, rows: Sequence[int], highest_rung: int) -> None:
         """Look closely at candidates that were tried."""
-        scales = self.matches["scale"][rows].tolist()
-        rungs = [
-            self.templates.rung(self.cutouts[row], scale, highest_rung)
-            for row, scale in zip(rows, scales, strict=True)
-        ]
-        self._match(rows, rungs, True)
+        self._match(rows, highest_rung)
 
-    def _match(self, rows: Sequence[int], rungs: list[int], fine: bool) -> None:
-        query, matches = self.query, self.matches.take(rows)
-        image, colour = query.mipmap, query.picture.pixels.shape[2] == 3
-        freedom = min(FREEDOM[query.search.transform], 8 if fine else 6)
-        unit = max(1, max(query.picture.size) / FRAME) * query.to_pixels[0, 0]
-        unit *= min(1, query.finest_zoom)  # an enlarged image counts as enlarged
+    def _match(self, rows: Sequence[int], highest_rung: int | None) -> None:
+        query, templates, fine = self.query, self.templates, highest_rung is not None
+        freedom = min(shapes.FREEDOM[query.search.transform], 8 if fine else 6)
+        moves, hopeless = (4, -1.0) if fine else (2, HOPELESS)
 
-        def run(start: int) -> None:
-            part = slice(start, start + BATCH)
-            templates = [
-                self.templates.get(self.cutouts[row], rung, colour)
-                for row, rung in zip(rows[part], rungs[part], strict=True)
-            ]
-            graphs = [template.graph for template in templates]
-            nodes = elastic.match(
-                graphs,
-                image,
-                matches[part],
-                freedom,
-                4 if fine else 2,
-                0,
-                unit,
-                -1 if fine else HOPELESS,
-                fine,
-            )
-            if fine:
-                self.nodes.update(zip(rows[part], zip(templates, nodes, strict=True), strict=True))
+        def graph(row: int) -> elastic.ElasticGraph:
+            cutout = self.cutouts[row]
+            rung = templates.rung(cutout, self.matches[row].scale, highest_rung) if highest_rung else 0
+            return templates.get(cutout, rung, self.colour)
 
-        for _ in query.work.map(run, range(0, len(rows), BATCH)):
+        def run(some: Sequence[int]) -> None:
+            graphs, matches = list(map(graph, some)), [self.matches[row] for row in some]
+            elastic.match(graphs, query.mipmap, matches, freedom, moves, 0, self.unit, hopeless, fine)
+            for row, odds in zip(some, scoring.log_odds(matches, fine), strict=True):
+                if self.most_votes and odds > scoring.IMPOSSIBLE:
+                    odds += VOTE_WEIGHT * math.log((self.tried[row].votes + 1e-9) / self.most_votes)
+                self.odds[row] = odds
+
+        for _ in query.work.map(run, [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]):
             pass
-        self.matches.put(rows, matches)
-        odds = scoring.log_odds(matches["evidence"], fine) + self.priors.take(rows)
-        self.odds.put(rows, np.where(matches["folded"], scoring.IMPOSSIBLE, odds))
 
     def best_first(self) -> list[int]:
         """The candidates that were tried."""
-        return list(np.argsort(-self.odds[: self.count], kind="stable").tolist())
+        return sorted(range(len(self.odds)), key=self.odds.__getitem__, reverse=True)
 
     def verdict(self, row: int, odds: float) -> Candidate:
         """A candidate as the verifier hands it on."""
-        candidate, to_image = self.candidates[row], self.query.picture.matrix
+        candidate, match = self.tried[row], self.matches[row]
         verdict = Candidate(candidate.example, scoring.score(odds), candidate.matrix, candidate.votes)
         if self.odds[row] <= scoring.IMPOSSIBLE:
             verdict.rejected = "its graph folded"
             return verdict
-        verdict.matrix = to_image @ self.matches["matrix"][row]
-        if row in self.nodes:
-            template, nodes = self.nodes[row]
-            nodes = nodes.take(template.nodes, axis=0).astype(float)
-            verdict.graph = Graph(geometry.apply(to_image, nodes[:, :2]), template.xy, nodes[:, 2])
+        verdict.matrix = match.matrix
+        if nodes := match.nodes():
+            verdict.graph = Graph(*nodes)
             verdict.rejected = shapes.out_of_range(verdict.matrix, self.cutouts[row], self.query.search)
         else:
             verdict.rejected = "its coarse graph matched too badly for a closer look"

@@ -58,7 +58,7 @@ class Centred(Framing):
             [_plain(cutout, True)] if cutout.mask.all() else [_blackened(cutout, True), _plain(cutout, True)]
         )
 
-    def query_views(self, model: "Model", query: Query) -> list[View]:
+    def query_views(self, model: "Model", query: Query) -> list[list[View]]:
         picture, mask = query.picture, query.mask
         if min(picture.size) < LEAST or (mask is not None and not mask.any()):
             return []
@@ -66,9 +66,9 @@ class Centred(Framing):
         cutout = Cutout(picture.pixels, inside, picture.matrix)
         cutout = _around(_found(cutout) if mask is None and self._find else cutout)
         if cutout.mask.all() or not self._blacken:
-            return [_plain(cutout, False)]
+            return [[_plain(cutout, False)]]
         # A mask that was found may hold shadows or lack parts, so the plain view has a say too.
-        return [_blackened(cutout, False), *([_plain(cutout, False)] if mask is None else [])]
+        return [[_blackened(cutout, False), *([_plain(cutout, False)] if mask is None else [])]]
 
     def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
         return max(max(size) / DECODED, 1.0)

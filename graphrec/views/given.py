@@ -30,9 +30,9 @@ class Given(Framing):
         cutout = example.cutout
         return [self._view(cutout.pixels, None if cutout.mask.all() else cutout.mask, cutout.matrix, True)]
 
-    def query_views(self, model: "Model", query: Query) -> list[View]:
+    def query_views(self, model: "Model", query: Query) -> list[list[View]]:
         _check_size(query.picture)
-        return [self._view(query.picture.pixels, query.mask, query.picture.matrix, False)]
+        return [[self._view(query.picture.pixels, query.mask, query.picture.matrix, False)]]
 
     def _view(self, image: Array, mask: Array | None, matrix: Array, is_example: bool) -> View:
         return View(pixels.planes(image), mask, matrix, is_example)

@@ -8,7 +8,6 @@ pixels of the user's image to one pixel of a view.
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,11 +18,13 @@ from .. import geometry
 from ..errors import InputError
 from ..examples import Cutout, Example
 from ..inputs.images import Picture
+from ..lazy import Lazy
 from ..stages import Framing, Query, Search
 from ..tables import Array, View
-from ..work import Lazy, Work
+from ..work import Work
 from .grounds import on_grounds
 from .keeping import cut_out
+from .tiles import MARGIN, Tile, runs_of_tiles
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -37,8 +38,6 @@ SLACK = 2 ** (0.5 / STEPS) * 1.001
 """How far a size can be from the nearest one learned."""
 TURN = 22.5
 """Degrees between the learned turns of features that have no direction of their own."""
-TILE, MARGIN = 640, 16
-"""A larger view is searched in overlapping tiles, which bounds memory and feeds all workers."""
 MEGAPIXELS = 200
 PLAIN = 0.25
 """An object that is plainer is learned on several grounds."""
@@ -75,36 +74,26 @@ class Pyramid(Framing):
     def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
         return max(1.0, min(self._query_zooms(search, size), default=1.0))
 
-    def query_views(self, model: "Model", query: Query) -> Sequence[View]:
+    def query_views(self, model: "Model", query: Query) -> Sequence[Sequence[View]]:
         picture, colour = query.picture, query.picture.pixels.shape[2] == 3
         zooms = self._query_zooms(query.search, picture.size)
         if not zooms or (query.mask is not None and not query.mask.any()):
             return []
         if math.prod(picture.size) / zooms[0] ** 2 > MEGAPIXELS * 1e6:
             raise InputError(f"so small a min_size would enlarge the image past {MEGAPIXELS} megapixels")
-        image, to_pixels = query.mipmap, query.to_pixels
-        mask = None if query.mask is None else Mipmap(query.mask[..., None] * np.uint8(255))
+        image = query.mipmap
+        mask = None if query.mask is None else Mipmap(query.mask[..., None] * np.uint8(255), picture.matrix)
 
-        def view(key: tuple[float, tuple[int, int, int], tuple[int, int, int], bool]) -> View:
-            zoom, (top, bottom, height), (left, right, width), is_twin = key
-            y, x = max(top - MARGIN, 0), max(left - MARGIN, 0)
-            shape = min(bottom + MARGIN, height) - y, min(right + MARGIN, width) - x
-            matrix = geometry.stretch(zoom, zoom) @ geometry.shift(x, y)
-            inside = None if mask is None else mask.warp(to_pixels @ matrix, *shape, False)[0] > 0.5
-            if shape != (bottom - top, right - left):
-                own = np.zeros(shape, bool)
-                own[top - y : bottom - y, left - x : right - x] = True
-                inside = own if inside is None else inside & own
-            planes = image.warp(to_pixels @ matrix, *shape, colour and not is_twin)
-            return View(planes, inside, matrix, False, is_twin)
+        def views(tiles: Sequence[Tile]) -> list[View]:
+            made = []
+            warped = image.warps([(tile.matrix, *tile.shape, colour) for tile in tiles])
+            for tile, planes in zip(tiles, warped, strict=True):
+                made.append(View(planes, tile.searched(mask), tile.matrix, False))
+                if colour and self.any_grey:
+                    made.append(made[-1].without_colour())
+            return made
 
-        twins = (False, True) if colour and self.any_grey else (False,)
-        width, height = picture.size
-        tiles = (
-            product([zoom], _cuts(height / zoom, TILE // 2), _cuts(width / zoom, TILE), twins)
-            for zoom in zooms
-        )
-        return Lazy(view, [key for level in tiles for key in level])
+        return Lazy(views, runs_of_tiles(picture.size, tuple(zooms), query.work.workers))
 
     def _query_zooms(self, search: Search, size: tuple[int, int]) -> list[float]:
         """The zooms of an image's views, finest first."""
@@ -120,12 +109,6 @@ class Pyramid(Framing):
             zooms.append(zoom)
             zoom *= 2
         return zooms
-
-
-def _cuts(length: float, most: int) -> list[tuple[int, int, int]]:
-    """The start and end of each of a few equal stretches, with the whole length."""
-    whole, count = round(length), math.ceil(length / most)
-    return [(start, end, whole) for start, end in pairwise(whole * n // count for n in range(count + 1))]
 
 
 def _steps(cutout: Cutout) -> range:

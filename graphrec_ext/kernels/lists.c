@@ -9,6 +9,7 @@
 #include "lists.h"
 
 enum { PARTS = GR_BLOCK / VW };
+enum { ROWS = VW == 16 ? 8 : 4, STRIP = 3 }; /* of a product whose sums fit in the registers */
 
 void GR_KERNEL(gr_quantise)(const float *rows, const float *offset, ptrdiff_t count, int width, int8_t *restrict codes) {
     for (ptrdiff_t i = 0; i < count; i++, rows += width, codes += width) {
@@ -24,6 +25,33 @@ void GR_KERNEL(gr_quantise)(const float *rows, const float *offset, ptrdiff_t co
             const bytes narrow = __builtin_convertvector(vi_from(v + 128.5f) - 128, bytes);
             memcpy(codes + d, &narrow, VW);
         }
+    }
+}
+
+/* ROWS rows times a few vectors of the matrix's columns. */
+GR_INLINE void multiply_strip(const float *const *rows, int width, const float *matrix, int dimensions, const int vectors, float *out) {
+    vf sums[ROWS][STRIP];
+    for (int r = 0; r < ROWS; r++)
+        for (int v = 0; v < vectors; v++) sums[r][v] = (vf){0};
+    for (ptrdiff_t d = 0; d < width; d++, matrix += dimensions)
+#pragma GCC unroll 8
+        for (int r = 0; r < ROWS; r++)
+            for (int v = 0; v < vectors; v++) sums[r][v] += rows[r][d] * vf_load(matrix + v * VW);
+    for (int r = 0; r < ROWS; r++)
+        for (int v = 0; v < vectors; v++) vf_store(out + r * dimensions + v * VW, sums[r][v]);
+}
+
+/* gr_quantise of the rows times a (width, dimensions) matrix. A row's code does not depend on its neighbours. */
+void GR_KERNEL(gr_project)(const float *rows, ptrdiff_t count, int width, const float *matrix, const float *offset, int dimensions, int8_t *codes) {
+    float products[ROWS * GR_WIDEST];
+    for (ptrdiff_t first = 0; first < count; first += ROWS) {
+        const int some = count - first < ROWS ? count - first : ROWS;
+        const float *block[ROWS];
+        for (int r = 0; r < ROWS; r++) block[r] = rows + (first + (r < some ? r : 0)) * width;
+        int column = 0;
+        for (; column + STRIP * VW <= dimensions; column += STRIP * VW) multiply_strip(block, width, matrix + column, dimensions, STRIP, products + column);
+        for (; column < dimensions; column += VW) multiply_strip(block, width, matrix + column, dimensions, 1, products + column);
+        GR_KERNEL(gr_quantise)(products, offset, some, dimensions, codes + first * dimensions);
     }
 }
 

@@ -3,7 +3,7 @@
 
 #include "levels.h"
 
-enum { GR_BLOCK = 16, GR_ENTRY_SCALE = 200 };
+enum { GR_BLOCK = 16, GR_ENTRY_SCALE = 200, GR_WIDEST = 256 };
 
 /* Entries in lists, in blocks of 16: bytes are (blocks, width / 4, 16, 4), offset by 128, and list i
  * has blocks starts[i] to starts[i + 1]. An unused slot has the id -1. */
@@ -14,6 +14,7 @@ typedef struct {
 } gr_lists;
 
 GR_DECLARE(void, gr_quantise, (const float *rows, const float *offset, ptrdiff_t count, int width, int8_t *codes))
+GR_DECLARE(void, gr_project, (const float *rows, ptrdiff_t count, int width, const float *matrix, const float *offset, int dimensions, int8_t *codes))
 GR_DECLARE(int, gr_scan, (const gr_lists *lists, const int8_t *codes, const int32_t *probes, int count, int each, int32_t *scores, int32_t *ids))
 GR_DECLARE(void, gr_leaders, (const int32_t *scores, const int32_t *ids, int count, int each, float *similarities, int32_t *leaders))
 

@@ -8,19 +8,28 @@
 
 enum { WARP_RUN = 256 };
 
-GR_INLINE void halve_row(const uint8_t *restrict upper, const uint8_t *restrict lower, uint8_t *restrict to, int count, const int channels) {
-    for (int x = 0; x < count; x++)
-        for (int c = 0; c < channels; c++) {
-            const int at = 2 * channels * x + c;
-            to[channels * x + c] = (upper[at] + upper[at + channels] + lower[at] + lower[at + channels] + 2) >> 2;
-        }
+GR_INLINE uint8_t mean_of_four(const uint8_t *upper, const uint8_t *lower, int at, int channels) {
+    return (uint16_t)(upper[at] + upper[at + channels] + lower[at] + lower[at + channels] + 2) >> 2;
 }
 
-void GR_KERNEL(gr_halve)(const uint8_t *from, int height, int width, int channels, uint8_t *to) {
+/* Bytes three apart do not vectorise, so every mean is taken, and every second pixel of them kept. */
+GR_INLINE void halve_colour_run(const uint8_t *restrict upper, const uint8_t *restrict lower, uint8_t *restrict to, int count) {
+    uint8_t means[6 * WARP_RUN];
+    for (int at = 0; at < 6 * count - 3; at++) means[at] = mean_of_four(upper, lower, at, 3);
+#pragma GCC unroll 4
+    for (int x = 0; x < count - 1; x++) memcpy(to + 3 * x, means + 6 * x, 4);
+    memcpy(to + 3 * (count - 1), means + 6 * (count - 1), 3);
+}
+
+void GR_KERNEL(gr_halve)(const uint8_t *restrict from, int height, int width, int channels, uint8_t *restrict to) {
     const size_t row = (size_t)width * channels;
-    for (int y = 0; y < height / 2; y++, from += 2 * row, to += width / 2 * channels)
-        if (channels == 3) halve_row(from, from + row, to, width / 2, 3);
-        else halve_row(from, from + row, to, width / 2, 1);
+    const int half = width / 2;
+    for (int y = 0; y < height / 2; y++, from += 2 * row, to += half * channels)
+        if (channels == 1)
+            for (int x = 0; x < half; x++) to[x] = mean_of_four(from, from + row, 2 * x, 1);
+        else
+            for (int x = 0; x < half; x += WARP_RUN)
+                halve_colour_run(from + 6 * x, from + row + 6 * x, to + 3 * x, half - x < WARP_RUN ? half - x : WARP_RUN);
 }
 
 static double determinant(const double *m) {

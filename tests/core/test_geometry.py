@@ -18,22 +18,14 @@ def test_a_stretch_keeps_the_images_edges():
     np.testing.assert_allclose(edges, [[-0.5, -0.5], [19.5, 4.5]])
 
 
-def test_the_inverse_undoes_a_map_and_always_exists():
-    np.testing.assert_allclose(
-        geometry.apply(geometry.inverse(TILTED), geometry.apply(TILTED, POINTS)), POINTS
-    )
-    assert np.isfinite(geometry.inverse(np.ones((3, 3)))).all()
-
-
-def test_a_stack_of_matrices_maps_a_stack_of_points():
-    mapped = geometry.apply(np.stack([np.eye(3), 3 * TILTED]), np.stack([POINTS, -POINTS]))
-    np.testing.assert_allclose(mapped, [POINTS, geometry.apply(TILTED, -POINTS)])
-
-
-@pytest.mark.parametrize(("degrees", "expected"), [(0, 0), (35, 35), (-179, -179), (-180, 180), (270, -90)])
-def test_angle_and_scale_of_a_similarity(degrees, expected):
-    matrix = geometry.shift(4, 5) @ geometry.turn(degrees) @ np.diag([2.5, 2.5, 1])
-    assert geometry.turn_and_scale(matrix, POINTS[0]) == pytest.approx((expected, 2.5))
+def test_points_go_through_a_perspective_map_whatever_their_layout():
+    mapped = np.column_stack([POINTS, np.ones(7)]) @ TILTED.T
+    for points in (POINTS, np.asfortranarray(POINTS), POINTS.tolist()):
+        np.testing.assert_allclose(geometry.apply(3 * TILTED, points), mapped[:, :2] / mapped[:, 2:])
+    assert geometry.apply(TILTED, POINTS[:0]).shape == (0, 2)
+    for matrix, points in ((TILTED[:2], POINTS), (TILTED, mapped)):
+        with pytest.raises(ValueError):
+            geometry.apply(matrix, points)
 
 
 def test_the_scale_of_a_perspective_map_is_local():

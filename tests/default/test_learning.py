@@ -166,8 +166,8 @@ def test_colour_can_join_a_model_that_began_in_grey():
 
 def test_a_small_change_describes_only_what_it_adds(recognizer, monkeypatch):
     calculator, described = type(recognizer.model_.channels[0].calculator), []
-    describe = calculator.describe
-    monkeypatch.setattr(calculator, "describe", lambda *given: described.append(1) or describe(*given))
+    describe = calculator.describe_each
+    monkeypatch.setattr(calculator, "describe_each", lambda *given: described.append(1) or describe(*given))
     learn({"new": drawings.product(0)})
     alone = len(described)
     recognizer.partial_fit([drawings.product(0)], ["new"]).forget("coffee")

@@ -26,6 +26,10 @@ def slope(plane, floor):
     return list(np.array([x, y]) / (x * x + y * y + floor**2) ** 0.25)
 
 
+def parquets(view, points, radius, floor, rival):
+    return turned_parquets([(view, points, rival)], radius, floor)[:3]
+
+
 def plain_cells(view):
     """Gabor filters with sigma = pi and k = pi / 2, cut at 5 pixels, by direct convolution."""
     view, offsets = np.pad(view.astype(float), [(0, 3 - len(view)), (0, 0), (0, 0)]), np.arange(-5, 6)
@@ -65,7 +69,7 @@ def test_a_turned_image_gives_the_same_descriptors(level, angle, least):
 
     def describe(matrix):
         view = image.warp(np.linalg.inv(matrix), 129, 129, True)
-        return turned_parquets(cells(view), geometry.apply(matrix, points).astype("f4"), RADIUS, 0, 1)
+        return parquets(view, geometry.apply(matrix, points).astype("f4"), RADIUS, 0, 1)
 
     (_, before, upright), (_, after, turned) = describe(np.eye(3)), describe(matrix)
     errors = np.abs((np.degrees(after - before) + angle + 180) % 360 - 180)
@@ -75,17 +79,17 @@ def test_a_turned_image_gives_the_same_descriptors(level, angle, least):
 
 def test_the_strongest_direction_is_among_the_rivals(level):
     rng = np.random.default_rng(3)
-    grid = cells(planes(texture(rng, 45, 51)))
+    view = planes(texture(rng, 45, 51))
     for point in rng.uniform(0, 45, (50, 1, 2)).astype("f4"):
-        _, (best,), _ = turned_parquets(grid, point, RADIUS, 0, 1)
-        xy, angles, descriptors = turned_parquets(grid, point, RADIUS, 0, 0.3)
+        _, (best,), _ = parquets(view, point, RADIUS, 0, 1)
+        xy, angles, descriptors = parquets(view, point, RADIUS, 0, 0.3)
         assert best in angles and (xy == point).all() and descriptors.shape == (len(angles), 144)
 
 
 def test_a_line_has_two_opposite_directions_across_it(level):
     view = np.zeros((1, 33, 33), "f4")
     view[0, 16] = 1
-    _, angles, _ = turned_parquets(cells(view), np.float32([[16, 16]]), RADIUS, FLOOR, 0.9)
+    _, angles, _ = parquets(view, np.float32([[16, 16]]), RADIUS, FLOOR, 0.9)
     assert np.degrees(angles) == pytest.approx([90, 270], abs=0.1)
 
 
@@ -93,7 +97,7 @@ def test_a_flat_patch_gives_no_parquet(level):
     pixels = texture(np.random.default_rng(4), 40, 100)
     pixels[:, 50:] = (200, 90, 10)
     points = np.array([[80, 20], [20, 20]], "f4")
-    assert turned_parquets(cells(planes(pixels)), points, RADIUS, FLOOR, 1)[0].tolist() == [[20, 20]]
+    assert parquets(planes(pixels), points, RADIUS, FLOOR, 1)[0].tolist() == [[20, 20]]
 
 
 def test_wild_numbers_stay_within_the_arrays(level):
@@ -102,7 +106,7 @@ def test_wild_numbers_stay_within_the_arrays(level):
         view = spoiled(rng, rng.random((3, *rng.integers(1, 40, 2)), "f4"), rng.choice([0, 0.002, 0.2]))
         points = spoiled(rng, rng.uniform(-20, 60, (rng.integers(20), 2)).astype("f4"))
         radius, floor, rival = spoiled(rng, np.array([RADIUS, FLOOR, rng.choice([0.01, 1])]), 0.3)
-        xy, angles, descriptors = turned_parquets(cells(view), points, radius, floor, rival)
+        xy, angles, descriptors = parquets(view, points, radius, floor, rival)
         assert len(xy) == len(angles) == len(descriptors) <= 4 * len(points)
 
 
@@ -118,6 +122,18 @@ def test_other_shapes_are_refused():
     for shape in [(2, 8, 8), (1, 0, 8)]:
         with pytest.raises(ValueError, match="planes"):
             cells(np.zeros(shape, "f4"))
-    for lanes, width in [(15, 2), (16, 1)]:
-        with pytest.raises(ValueError, match="points"):
-            turned_parquets(np.zeros((4, 4, lanes), "f4"), np.zeros((3, width), "f4"), RADIUS, FLOOR, 1)
+    with pytest.raises(ValueError, match="points"):
+        parquets(np.zeros((3, 9, 9), "f4"), np.zeros((3, 1), "f4"), RADIUS, FLOOR, 1)
+
+
+def test_several_views_give_what_each_gives_alone(level):
+    rng = np.random.default_rng(7)
+    views = [
+        (planes(texture(rng, *size))[:colours], rng.uniform(0, 30, (count, 2)).astype("f4"), rival)
+        for size, colours, count, rival in [((30, 41), 3, 40, 0.01), ((3, 50), 3, 4, 1), ((77, 35), 1, 20, 1)]
+    ]
+    *tables, counts = turned_parquets(views, RADIUS, FLOOR)
+    alone = [parquets(view, points, RADIUS, FLOOR, rival) for view, points, rival in views]
+    assert counts == [len(each[0]) for each in alone] and counts[0] > 40 and counts[1:] == [0, 20]
+    for table, parts in zip(tables, zip(*alone, strict=True), strict=True):
+        np.testing.assert_array_equal(table, np.concatenate(parts))

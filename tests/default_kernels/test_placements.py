@@ -6,6 +6,7 @@ from graphrec import geometry
 from graphrec_ext.placements import Ballot
 
 SHAPES = np.tile(np.float32([50, 50, 100, 0.8]), (5, 1))
+PLACEMENT = [("owner", int), ("votes", float), ("strength", float), ("matrix", float, (3, 3))]
 CORNERS = np.array([[0.0, 0], [100, 0], [100, 100], [0, 100]])
 SEARCH = {
     "turn": np.pi,
@@ -38,7 +39,7 @@ def matches(rng, planted, each=41, stray=1500):
 def place(arguments, shapes=SHAPES, **search):
     ballot = Ballot(shapes, len(arguments[1]))
     ballot.cast(*arguments)
-    return ballot.place(*(SEARCH | search).values())
+    return np.array(list(zip(*ballot.place(*(SEARCH | search).values()), strict=True)), PLACEMENT)
 
 
 def affine(x, y, angle, scale, shear=0):

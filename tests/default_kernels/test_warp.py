@@ -48,6 +48,24 @@ def test_a_reduction_reads_the_nearest_halving(level, channels, zoom, halvings):
     np.testing.assert_allclose(Mipmap(pixels).warp(matrix, 19, 37, True), expected, atol=2e-4)
 
 
+@pytest.mark.parametrize("width", [16, 17, 513, 514, 1031])
+def test_halving_is_exact_at_any_width(level, width):
+    pixels = np.random.default_rng(width).integers(256, size=(17, width, 3), dtype=np.uint8)
+    got = Mipmap(pixels).warp(geometry.stretch(2, 2), 8, width // 2, True)
+    np.testing.assert_allclose(got, bilinear(halved(pixels), np.eye(3), 8, width // 2), atol=2e-4)
+
+
+def test_several_warps_of_a_placed_image_are_those_of_its_pixels(level):
+    pixels, placing = (
+        np.random.default_rng(2).integers(256, size=(99, 150, 3), dtype=np.uint8),
+        geometry.turn(9),
+    )
+    views = [(geometry.shift(3, 4), 140, 150, True), (geometry.stretch(3, 3), 9, 7, False)]
+    placed = Mipmap(pixels, placing).warps([(placing @ matrix, *rest) for matrix, *rest in views])
+    for got, view in zip(placed, views, strict=True):
+        np.testing.assert_allclose(got, Mipmap(pixels).warp(*view), atol=2e-4)
+
+
 def test_any_matrix_reads_only_the_image(level):
     rng = np.random.default_rng(1)
     for size in SIZES * 20:

@@ -1,0 +1,180 @@
+"""Examples' masks as spreads of points: the simple map nearest to a free one, and which masks overlap."""
+
+import numpy as np
+
+from libc.math cimport INFINITY, fmod, hypot, rint
+from libc.stdint cimport uint8_t
+
+from .maps cimport Map, array_of, inverse, map_of, product, through
+
+cdef enum:
+    SAMPLES = 144
+
+ctypedef struct Spread:
+    double x[SAMPLES]
+    double y[SAMPLES]
+
+ctypedef struct Placed:
+    Spread points
+    Map to_mask
+    double left, top, right, bottom
+
+
+cdef void carry(const double *matrix, const Spread *source, Spread *target) noexcept nogil:
+    cdef int i
+    for i in range(SAMPLES):
+        target.x[i], target.y[i] = through(matrix, source.x[i], source.y[i])
+
+
+cdef (double, double) middle_of(const Spread *points) noexcept nogil:
+    cdef double x = 0, y = 0
+    cdef int i
+    for i in range(SAMPLES):
+        x, y = x + points.x[i], y + points.y[i]
+    return x / SAMPLES, y / SAMPLES
+
+
+cdef class Region:
+    """A bool mask that is not empty, with the matrix from its pixels to the example as given."""
+
+    cdef const uint8_t[:, ::1] mask
+    cdef Map matrix
+    cdef Spread points
+
+    def __cinit__(self, mask, matrix):
+        self.mask, self.matrix = np.ascontiguousarray(mask, bool).view(np.uint8), map_of(matrix)
+        cdef const Py_ssize_t[::1] lengths = np.count_nonzero(mask, axis=1)
+        cdef Py_ssize_t total = np.sum(lengths), row = 0, before = 0, column, passed
+        cdef Spread pixels
+        cdef int i
+        if not total:
+            raise ValueError("a region needs a mask that is not empty")
+        # Rows are taken in proportion to their length, and the golden ratio spreads the points along them.
+        for i in range(SAMPLES):
+            while before + lengths[row] <= <Py_ssize_t> ((i + 0.5) * (<double> total / SAMPLES)):
+                before, row = before + lengths[row], row + 1
+            column, passed = -1, <Py_ssize_t> (fmod(i * 0.618034, 1) * lengths[row])
+            while passed >= 0:
+                column += 1
+                passed -= self.mask[row, column] != 0
+            pixels.x[i], pixels.y[i] = column, row
+        carry(self.matrix.m, &pixels, &self.points)
+
+    def nearest(self, matrix, int freedom):
+        """The rigid (3), similarity (4) or affine (6) map that is nearest to a matrix over the mask,
+        and the mean square of the distance between them."""
+        cdef Spread images
+        cdef Map given = map_of(matrix)
+        carry(given.m, &self.points, &images)
+        cdef double xx = 1e-9, xy = 0, yy = 1e-9, xu = 0, xv = 0, yu = 0, yv = 0, x, y, u, v, a, b, c, d, norm
+        cdef (double, double) middle = middle_of(&self.points), centre = middle_of(&images)
+        cdef int i
+        for i in range(SAMPLES):
+            x, y = self.points.x[i] - middle[0], self.points.y[i] - middle[1]
+            u, v = images.x[i] - centre[0], images.y[i] - centre[1]
+            xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
+            xu, xv, yu, yv = xu + x * u, xv + x * v, yu + y * u, yv + y * v
+        if freedom == 6:
+            norm = xx * yy - xy * xy
+            a, b, c, d = yy * xu - xy * yu, xx * yu - xy * xu, yy * xv - xy * yv, xx * yv - xy * xv
+        else:
+            a, b, c, d = xu + yv, yu - xv, xv - yu, xu + yv
+            norm = hypot(a, b) + 1e-9 if freedom == 3 else xx + yy
+        a, b, c, d = a / norm, b / norm, c / norm, d / norm
+        cdef Map fit
+        fit.m = [a, b, centre[0] - a * middle[0] - b * middle[1], c, d, centre[1] - c * middle[0] - d * middle[1], 0, 0, 1]
+        cdef double squares = 0
+        for i in range(SAMPLES):
+            u, v = through(fit.m, self.points.x[i], self.points.y[i])
+            squares += (u - images.x[i]) ** 2 + (v - images.y[i]) ** 2
+        return array_of(fit.m), squares / SAMPLES
+
+    cdef inline bint holds(self, const Map *to_mask, double x, double y) noexcept:
+        x, y = through(to_mask.m, x, y)
+        x, y = rint(x), rint(y)
+        return 0 <= x < self.mask.shape[1] and 0 <= y < self.mask.shape[0] and self.mask[<Py_ssize_t> y, <Py_ssize_t> x]
+
+
+cdef class Overlay:
+    """Regions laid on one image, each through its own matrix. They are named by their positions."""
+
+    cdef tuple regions
+    cdef uint8_t[::1] memory
+    cdef Placed *placed
+
+    def __cinit__(self, regions, list matrices):
+        self.regions = tuple(regions)
+        if len(self.regions) != len(matrices):
+            raise ValueError("each region needs a matrix")
+        self.memory = np.empty((len(matrices) + 1) * sizeof(Placed), np.uint8)
+        self.placed = <Placed *> &self.memory[0]
+        cdef Placed *each = self.placed
+        cdef Region region
+        cdef Map matrix
+        cdef int i
+        for index in range(len(self.regions)):
+            region, matrix = <Region?> self.regions[index], map_of(matrices[index])
+            carry(matrix.m, &region.points, &each.points)
+            each.to_mask = inverse(product(matrix.m, region.matrix.m).m)
+            each.left = each.top = INFINITY
+            each.right = each.bottom = -INFINITY
+            for i in range(SAMPLES):
+                each.left, each.right = min(each.left, each.points.x[i]), max(each.right, each.points.x[i])
+                each.top, each.bottom = min(each.top, each.points.y[i]), max(each.bottom, each.points.y[i])
+            each += 1
+
+    cdef Placed *at(self, Py_ssize_t index) except NULL:
+        if not 0 <= index < len(self.regions):
+            raise IndexError("no such region")
+        return self.placed + index
+
+    def span(self, Py_ssize_t index):
+        """The area of a region's bounding box."""
+        cdef Placed *own = self.at(index)
+        return (own.right - own.left) * (own.bottom - own.top)
+
+    def within(self, Py_ssize_t index, double width, double height):
+        """The share of a region that lies inside an image of this size."""
+        cdef Spread *points = &self.at(index).points
+        cdef int inside = 0, i
+        for i in range(SAMPLES):
+            inside += -0.5 <= points.x[i] <= width - 0.5 and -0.5 <= points.y[i] <= height - 0.5
+        return inside / <double> SAMPLES
+
+    def near(self, Py_ssize_t index, others):
+        """Those of the others whose bounding boxes meet this region's."""
+        cdef Placed *own = self.at(index)
+        return [other for other in others if meet(own, self.at(other))]
+
+    def under(self, Py_ssize_t index, double share):
+        """The regions of which this one covers at least a share."""
+        cdef Placed *own = self.at(index)
+        cdef Region region = self.regions[index]
+        cdef Py_ssize_t other
+        cdef int covered, i
+        found = []
+        for other in range(len(self.regions)):
+            if meet(own, self.placed + other):
+                covered = 0
+                for i in range(SAMPLES):
+                    covered += region.holds(&own.to_mask, self.placed[other].points.x[i], self.placed[other].points.y[i])
+                if covered >= share * SAMPLES:
+                    found.append(other)
+        return found
+
+    def covers(self, Py_ssize_t index, const double[:, :] points not None):
+        """bool for each (x, y) of the image: whether it lies on a region."""
+        cdef Placed *own = self.at(index)
+        cdef Region region = self.regions[index]
+        cdef Py_ssize_t i
+        if points.shape[1] != 2:
+            raise ValueError("points must be (x, y)")
+        result = np.empty(points.shape[0], np.uint8)
+        cdef uint8_t[::1] out = result
+        for i in range(points.shape[0]):
+            out[i] = region.holds(&own.to_mask, points[i, 0], points[i, 1])
+        return result.view(bool)
+
+
+cdef inline bint meet(const Placed *a, const Placed *b) noexcept:
+    return a.left <= b.right and a.right >= b.left and a.top <= b.bottom and a.bottom >= b.top
