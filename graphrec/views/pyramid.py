@@ -54,7 +54,11 @@ class Pyramid(Framing):
         self.reach = reach
 
     def keep(self, picture: Picture, mask: Array | None, find_background: bool) -> Cutout:
-        return cut_out(picture, mask, find_background)
+        cutout = cut_out(picture, mask, find_background)
+        # What a cutout keeps is made now. Made among the tables of learning, it would leave the heap
+        # full of holes when those are freed, and every later allocation slow.
+        cutout.plainness  # noqa: B018
+        return cutout
 
     def learn(self, model: "Model", work: Work) -> None:
         cutouts = [example.cutout for example in model.examples]

@@ -1,14 +1,15 @@
 /* Approximate search among unit vectors held as bytes, in inverted lists.
  *
- * Queries are grouped by the list that they probe and compared four at a time with a block of 16
- * entries, so a list is read from memory once. There is no heap and no branch on the data: each
+ * Queries are grouped by the list that they probe and compared several at a time with a block of 16
+ * entries, so a list is read from memory once. In a large model that reading is the limit, so blocks
+ * are fetched well ahead, across the ends of lists. There is no heap and no branch on the data: each
  * query keeps the best entry of each of the 16 lanes. Its best match is always among those, and its
  * k best are unless two of them share a lane. Integer sums make every SIMD level agree exactly.
  */
 #include "simd.h"
 #include "lists.h"
 
-enum { PARTS = GR_BLOCK / VW };
+enum { MOST_TOGETHER = 8, TOGETHER = VW == 16 ? MOST_TOGETHER : 4, LEAD_BYTES = 12288 };
 enum { ROWS = VW == 16 ? 8 : 4, STRIP = 3 }; /* of a product whose sums fit in the registers */
 
 void GR_KERNEL(gr_quantise)(const float *rows, const float *offset, ptrdiff_t count, int width, int8_t *restrict codes) {
@@ -55,65 +56,116 @@ void GR_KERNEL(gr_project)(const float *rows, ptrdiff_t count, int width, const 
     }
 }
 
-/* Up to four queries against one list. */
-GR_INLINE void scan_list(const gr_lists *lists, int list, const int8_t *halves, const int32_t *bias, const int32_t *who, const int together, ptrdiff_t lead, int32_t *scores, int32_t *ids) {
+typedef struct {
+    const gr_lists *lists;
+    int8_t *halves; /* the codes, halved so that byte products cannot saturate */
+    int32_t *bias;  /* cancels the entries' offset of 128 */
+    int32_t *scores, *ids;
+} search;
+
+GR_INLINE void fetch_block(const gr_lists *lists, size_t block) {
+    const int size = lists->width * GR_BLOCK;
+    for (int at = 0; at < size; at += 64) __builtin_prefetch(lists->bytes + block * size + at);
+    __builtin_prefetch(lists->ids + block * GR_BLOCK);
+}
+
+/* A few queries against one list. With each block, one of those in `ahead` is fetched, unless that is NULL. */
+GR_INLINE void scan_list(const search *s, int list, const int32_t *who, const int together, const int32_t *ahead) {
+    const gr_lists *lists = s->lists;
     const int width = lists->width;
-    const int8_t *codes[4];
-    for (int q = 0; q < together; q++) codes[q] = halves + (size_t)who[q] * width;
-    for (int p = 0; p < PARTS; p++) {
-        vi best[4], best_id[4];
-        for (int q = 0; q < together; q++) best[q] = vi_load(scores + (size_t)who[q] * GR_BLOCK + p * VW), best_id[q] = vi_load(ids + (size_t)who[q] * GR_BLOCK + p * VW);
-        for (size_t block = lists->starts[list]; block < (size_t)lists->starts[list + 1]; block++) {
-            const uint8_t *bytes = lists->bytes + block * width * GR_BLOCK + p * 4 * VW;
-            vi first[4], second[4]; /* two chains each, to hide the multiplier's latency */
-            for (int q = 0; q < together; q++) first[q] = vi_splat(bias[who[q]]), second[q] = (vi){0};
-            for (int d = 0; d < width; d += 8) {
-                if (p == 0) __builtin_prefetch((const void *)((uintptr_t)bytes + lead + d * GR_BLOCK)), __builtin_prefetch((const void *)((uintptr_t)bytes + lead + d * GR_BLOCK + 64));
-                const vi a = vi_load(bytes + d * GR_BLOCK), b = vi_load(bytes + (d + 4) * GR_BLOCK);
-                for (int q = 0; q < together; q++) first[q] = vi_dot4(first[q], a, vi_splat_bytes(codes[q] + d)), second[q] = vi_dot4(second[q], b, vi_splat_bytes(codes[q] + d + 4));
-            }
-            const vi id = vi_load(lists->ids + block * GR_BLOCK + p * VW);
+    const int8_t *codes[MOST_TOGETHER];
+    for (int q = 0; q < together; q++) codes[q] = s->halves + (size_t)who[q] * width;
+    for (int lane = 0; lane < GR_BLOCK; lane += VW, ahead = NULL) {
+        vi best[MOST_TOGETHER], best_id[MOST_TOGETHER], sums[MOST_TOGETHER];
+        for (int q = 0; q < together; q++) {
+            const size_t at = (size_t)who[q] * GR_BLOCK + lane;
+            best[q] = vi_load(s->scores + at), best_id[q] = vi_load(s->ids + at);
+        }
+        for (size_t block = lists->starts[list], last = lists->starts[list + 1]; block < last; block++) {
+            if (ahead) fetch_block(lists, *ahead++);
+            const uint8_t *bytes = lists->bytes + block * width * GR_BLOCK + 4 * lane;
+            for (int q = 0; q < together; q++) sums[q] = vi_splat(s->bias[who[q]]);
+            for (int first = 0; first < width; first += 16)
+#pragma GCC unroll 4
+                for (ptrdiff_t d = first; d < (ptrdiff_t)first + 16; d += 4) {
+                    const vi entries = vi_load(bytes + d * GR_BLOCK);
+                    for (int q = 0; q < together; q++) sums[q] = vi_dot4(sums[q], entries, vi_splat_bytes(codes[q] + d));
+                }
+            const vi id = vi_load(lists->ids + block * GR_BLOCK + lane);
             for (int q = 0; q < together; q++) {
-                const vi score = first[q] + second[q], better = (score > best[q]) & (id >= 0);
-                best[q] = vi_select(better, score, best[q]), best_id[q] = vi_select(better, id, best_id[q]);
+                const vi better = (sums[q] > best[q]) & (id >= 0);
+                best[q] = vi_select(better, sums[q], best[q]), best_id[q] = vi_select(better, id, best_id[q]);
             }
         }
-        for (int q = 0; q < together; q++) vi_store(scores + (size_t)who[q] * GR_BLOCK + p * VW, best[q]), vi_store(ids + (size_t)who[q] * GR_BLOCK + p * VW, best_id[q]);
+        for (int q = 0; q < together; q++) {
+            const size_t at = (size_t)who[q] * GR_BLOCK + lane;
+            vi_store(s->scores + at, best[q]), vi_store(s->ids + at, best_id[q]);
+        }
     }
+}
+
+/* All the queries that probe one list. Each size of group has code of its own, with its sums in registers. */
+static void scan_groups(const search *s, int list, const int32_t *who, int count, const int32_t *ahead) {
+    for (; count >= TOGETHER; count -= TOGETHER, who += TOGETHER, ahead = NULL) scan_list(s, list, who, TOGETHER, ahead);
+#define GROUP(size) case size: if (size < TOGETHER) scan_list(s, list, who, size, ahead); break;
+    switch (count) { GROUP(1) GROUP(2) GROUP(3) GROUP(4) GROUP(5) GROUP(6) GROUP(7) }
+}
+
+static void halve_codes(const int8_t *restrict codes, int count, int width, int8_t *restrict halves, int32_t *restrict bias) {
+    for (size_t i = 0; i < (size_t)count * width; i++) halves[i] = (codes[i] + 1) >> 1;
+    for (int i = 0; i < count; i++, halves += width) {
+        int sum = 0;
+        for (int d = 0; d < width; d++) sum += halves[d];
+        bias[i] = -128 * sum;
+    }
+}
+
+/* Sort the queries into `who` by the list that they probe; `ends` closes each list's run.
+ * Returns the number of lists that are `wanted`. */
+static int group_by_list(const int32_t *probes, int count, int each, int lists, int32_t *who, int32_t *ends, int32_t *wanted) {
+    int distinct = 0;
+    memset(ends, 0, (lists + 1) * sizeof(int32_t));
+    for (int i = 0; i < count * each; i++)
+        if ((uint32_t)probes[i] < (uint32_t)lists) ends[probes[i] + 1]++;
+    for (int list = 0, before = 0; list < lists; list++) {
+        wanted[distinct] = list, distinct += ends[list + 1] > 0;
+        ends[list + 1] = before += ends[list + 1];
+    }
+    for (int i = 0; i < count; i++, probes += each)
+        for (int p = 0; p < each; p++)
+            if ((uint32_t)probes[p] < (uint32_t)lists) who[ends[probes[p]]++] = i;
+    return distinct;
+}
+
+/* Every block that will be read, in order, and then `lead` more. Writes up to 16 past the blocks. */
+static void list_blocks(const gr_lists *lists, const int32_t *wanted, int distinct, int lead, int32_t *blocks) {
+    for (int n = 0; n < distinct; n++) {
+        const int first = lists->starts[wanted[n]], length = lists->starts[wanted[n] + 1] - first;
+        for (int done = 0; done < length; done += 16)
+            for (int at = done; at < done + 16; at += VW) vi_store(blocks + at, vi_lanes() + (first + at));
+        blocks += length;
+    }
+    memset(blocks, 0, lead * sizeof(int32_t));
 }
 
 /* Improve `scores` and `ids`, each (count, 16), with the lists in `probes`, (count, each).
  * A probe that names no list is passed over. Returns -1 when memory runs out. */
 int GR_KERNEL(gr_scan)(const gr_lists *lists, const int8_t *codes, const int32_t *probes, int count, int each, int32_t *scores, int32_t *ids) {
-    const int width = lists->width, total = count * each;
-    int32_t *ends = malloc(((size_t)lists->lists + 1 + total + count) * sizeof(int32_t) + (size_t)count * width);
-    if (!ends) return -1;
-    int32_t *who = ends + lists->lists + 1, *bias = who + total;
-    int8_t *restrict halves = (int8_t *)(bias + count); /* halved, so that byte products cannot saturate */
-    for (size_t i = 0; i < (size_t)count * width; i++) halves[i] = (codes[i] + 1) >> 1;
-    for (int i = 0; i < count; i++) {
-        int sum = 0;
-        for (int d = 0; d < width; d++) sum += halves[(size_t)i * width + d];
-        bias[i] = -128 * sum;
+    const int lead = LEAD_BYTES / (lists->width * GR_BLOCK);
+    const size_t total = (size_t)count * each, numbers = 2 * total + lists->lists + 2 + count + lists->starts[lists->lists] + lead + 16;
+    int32_t *who = malloc(numbers * sizeof(int32_t) + (size_t)count * lists->width);
+    if (!who) return -1;
+    int32_t *wanted = who + total, *ends = wanted + total + 1, *bias = ends + lists->lists + 1, *blocks = bias + count;
+    const search s = {lists, (int8_t *)(who + numbers), bias, scores, ids};
+    halve_codes(codes, count, lists->width, s.halves, bias);
+    const int distinct = group_by_list(probes, count, each, lists->lists, who, ends, wanted);
+    list_blocks(lists, wanted, distinct, lead, blocks);
+    for (int n = 0, at = 0; n < distinct; n++) {
+        const int list = wanted[n];
+        scan_groups(&s, list, who + at, ends[list] - at, blocks + lead);
+        at = ends[list], blocks += lists->starts[list + 1] - lists->starts[list];
     }
-    memset(ends, 0, (lists->lists + 1) * sizeof(int32_t));
-    for (int i = 0; i < total; i++)
-        if ((uint32_t)probes[i] < (uint32_t)lists->lists) ends[probes[i] + 1]++;
-    for (int list = 0; list < lists->lists; list++) ends[list + 1] += ends[list];
-    for (int i = 0; i < count; i++)
-        for (int p = 0; p < each; p++)
-            if ((uint32_t)probes[i * each + p] < (uint32_t)lists->lists) who[ends[probes[i * each + p]]++] = i;
-    for (int list = 0, at = 0, ahead = 0; list < lists->lists; list++) {
-        if (at == ends[list]) continue;
-        for (ahead = list + 1; ahead < lists->lists && ends[ahead] == ends[list];) ahead++;
-        /* The first pass over this list fetches the next, so that memory and arithmetic overlap. */
-        ptrdiff_t lead = ((ptrdiff_t)lists->starts[ahead] - lists->starts[list]) * width * GR_BLOCK;
-        __builtin_prefetch(lists->ids + (size_t)lists->starts[ahead] * GR_BLOCK);
-        for (; at + 4 <= ends[list]; at += 4) scan_list(lists, list, halves, bias, who + at, 4, lead, scores, ids), lead = 0;
-        for (; at + 2 <= ends[list]; at += 2) scan_list(lists, list, halves, bias, who + at, 2, lead, scores, ids), lead = 0;
-        for (; at < ends[list]; at++) scan_list(lists, list, halves, bias, who + at, 1, lead, scores, ids), lead = 0;
-    }
-    free(ends);
+    free(who);
     return 0;
 }
 

@@ -129,8 +129,8 @@ def test_other_shapes_are_refused():
 def test_several_views_give_what_each_gives_alone(level):
     rng = np.random.default_rng(7)
     views = [
-        (planes(texture(rng, *size))[:colours], rng.uniform(0, 30, (count, 2)).astype("f4"), rival)
-        for size, colours, count, rival in [((30, 41), 3, 40, 0.01), ((3, 50), 3, 4, 1), ((77, 35), 1, 20, 1)]
+        (rng.random((colours, *size), "f4"), rng.uniform(0, 30, (count, 2)).astype("f4"), rival)
+        for size, colours, count, rival in [((30, 41), 3, 40, 0.3), ((3, 50), 3, 4, 1), ((77, 35), 1, 20, 1)]
     ]
     *tables, counts = turned_parquets(views, RADIUS, FLOOR)
     alone = [parquets(view, points, RADIUS, FLOOR, rival) for view, points, rival in views]
