@@ -130,7 +130,7 @@ class Recognizer(Estimator):
         search, work = settings.search_of(keywords), settings.work_of(keywords)
         model = Model.empty(recipe_of(keywords), search)
         settings.check_honoured(keywords, search, model)
-        with one_blas_thread():
+        with work.running() as work:
             return model.extended(unknown(model, take_examples(model, *columns, work=work)), work)
 
     def partial_fit(
@@ -198,7 +198,7 @@ class Recognizer(Estimator):
         """
         model, search, work = self._ready()
         limit = None if limit is None else whole_number("limit", limit, 0)
-        with one_blas_thread():
+        with work.running() as work:
             query = _query(model, search, work, image, mask, None)
             allowed = None if labels is None else _examples_of(model, labels)
             # Every label competes, or an unwanted object would be taken for a wanted look-alike.
@@ -224,7 +224,7 @@ class Recognizer(Estimator):
         """Closed set: the best placement of each of the n best labels, with no threshold."""
         model, search, work = self._ready()
         n = min(whole_number("n", n, 1), len(model.labels))
-        with one_blas_thread():
+        with work.running() as work:
             query = _query(model, search, work, image, mask, n)
             return selection.best_labels(model, query, model.verify(query, model.propose(query)), n)
 
@@ -265,7 +265,7 @@ class Recognizer(Estimator):
     def trace(self, image: Any, mask: Any = None) -> Trace:
         """`detect`, with all that led to its answer."""
         model, search, work = self._ready()
-        with one_blas_thread():
+        with work.running() as work:
             query = _query(model, search, work, image, mask, None)
             proposed = list(model.propose(query))
             verified = model.verify(query, [copy.copy(candidate) for candidate in proposed])
@@ -287,7 +287,7 @@ class Recognizer(Estimator):
 
     def _note(self, name: str, image: Any, mask: Any) -> Any:
         model, search, work = self._ready()
-        with one_blas_thread():
+        with work.running() as work:
             query = _query(model, search, work, image, mask, 1)
             model.propose(query)
         if name not in query.notes:
@@ -300,14 +300,14 @@ class Recognizer(Estimator):
         _, search, work = self._ready()
         images = image_list(images)
         masks = column("masks", masks, len(images))
-        inner = replace(work, workers=max(1, work.workers // max(1, len(images))), progress=False)
+        with work.running() as work:
+            inner = replace(work, workers=max(1, work.workers // max(1, len(images))), progress=False)
 
-        def one(row: int) -> T:
-            query = _query(model, search, inner, images[row], masks[row], n or 1)
-            query.label_only = n is None
-            return answer(model.verify(query, model.propose(query)))
+            def one(row: int) -> T:
+                query = _query(model, search, inner, images[row], masks[row], n or 1)
+                query.label_only = n is None
+                return answer(model.verify(query, model.propose(query)))
 
-        with one_blas_thread():
             return list(work.map(one, range(len(images)), "recognising"))
 
     def _ready(self, empty: bool = False) -> tuple[Model, Search, Work]:

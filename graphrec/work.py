@@ -9,15 +9,18 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+AHEAD = 8
+"""Items in hand for each worker."""
 
 abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 """Set by a batch in its own threads, which Ctrl-C does not reach."""
@@ -85,6 +88,20 @@ class Work:
     workers: int = 1
     seed: int = 0
     progress: bool = False
+    _pool: ThreadPoolExecutor | None = field(default=None, compare=False, repr=False)
+
+    @contextmanager
+    def running(self) -> Iterator["Work"]:
+        """For the length of a call: BLAS has one thread, and every `map` shares one pool."""
+        with one_blas_thread():
+            if self.workers == 1 or self._pool:
+                yield self
+                return
+            pool = ThreadPoolExecutor(self.workers - 1)
+            try:
+                yield replace(self, _pool=pool)
+            finally:
+                pool.shutdown(cancel_futures=True)
 
     def map(self, function: Callable[[T], R], items: Sequence[T], title: str = "") -> Iterator[R]:
         """Apply a function to each item, on all workers, and yield the results in order.
@@ -105,21 +122,37 @@ class Work:
             yield function(item)
 
     def _pooled(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-        pool = ThreadPoolExecutor(min(self.workers, len(items)))
-        running: deque[Future[R]] = deque()
+        """The calling thread is one of the workers. Were it only to wait, each of its wakings would
+        take the GIL from another, and maps within maps could use up the pool."""
+        pool = self._pool or ThreadPoolExecutor(self.workers - 1)
+        queued: deque[tuple[int, Future[R]]] = deque()
+        futures: dict[int, Future[R]] = {}
         over = threading.Event()
 
         def run(index: int) -> R:
             abandoned.set(over)
             return function(items[index])
 
+        def run_here(index: int) -> None:
+            checkpoint()
+            futures[index] = future = Future()
+            try:
+                future.set_result(function(items[index]))
+            except Exception as error:  # raised in its turn
+                future.set_exception(error)
+
         try:
             for index in range(len(items)):
-                running.append(pool.submit(run, index))
-                if len(running) > 8 * self.workers:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+                for later in range(index + len(futures), min(index + AHEAD * self.workers, len(items))):
+                    futures[later] = pool.submit(run, later)
+                    queued.append((later, futures[later]))
+                while queued and not futures[index].done():
+                    later, future = queued.popleft()
+                    if future.cancel():
+                        run_here(later)
+                yield futures.pop(index).result()
         finally:
             over.set()
-            pool.shutdown(cancel_futures=True)
+            wait([future for future in futures.values() if not future.cancel()])
+            if pool is not self._pool:
+                pool.shutdown()

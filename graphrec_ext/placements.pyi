@@ -1,8 +1,23 @@
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
+class Rules:
+    def __init__(
+        self,
+        shapes: NDArray[np.float32],
+        turn: float,
+        smallest: float,
+        largest: float,
+        pixel: float,
+        height: float,
+        most: int,
+        thin: bool,
+    ) -> None: ...
+
 class Ballot:
-    def __init__(self, shapes: NDArray[np.float32], room: int) -> None: ...
+    def __init__(self, rules: Rules, room: int) -> None: ...
     def cast(
         self,
         starts: NDArray[np.int64],
@@ -12,7 +27,8 @@ class Ballot:
         origins: NDArray[np.int32],
         owners: NDArray[np.int32],
         frames: NDArray[np.float32],
+        first: int = 0,
     ) -> None: ...
-    def place(
-        self, turn: float, smallest: float, largest: float, pixel: float, height: float, most: int, thin: bool
-    ) -> tuple[list[int], list[float], list[float], NDArray[np.float64]]: ...
+    def sow(self) -> None: ...
+
+def place(ballots: Iterable[Ballot]) -> tuple[list[int], list[float], list[float], NDArray[np.float64]]: ...

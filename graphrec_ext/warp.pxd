@@ -14,4 +14,5 @@ cdef extern from "warp.h" nogil:
 cdef class Mipmap:
     cdef gr_mipmap image
     cdef Map from_pixels, to_pixels
-    cdef list arrays
+    cdef const uint8_t[:, :, ::1] pixels
+    cdef uint8_t[::1] halvings

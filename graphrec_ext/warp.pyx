@@ -31,24 +31,22 @@ cdef class Mipmap:
     def __cinit__(self, pixels, matrix=None):
         self.from_pixels = map_of(np.eye(3) if matrix is None else matrix)
         self.to_pixels = inverse(self.from_pixels.m)
-        cdef const uint8_t[:, :, ::1] finer
-        cdef uint8_t[:, :, ::1] half
         if pixels.ndim != 3 or pixels.shape[2] not in (1, 3) or not 0 < pixels.size < 2**31 or max(pixels.shape) > 2**24:
             raise ValueError(f"an image cannot have the shape {pixels.shape}")
         if min(pixels.shape[:2]) < GR_MIP_SMALLEST:
             lacking = [(0, max(0, GR_MIP_SMALLEST - side)) for side in pixels.shape[:2]]
             pixels = np.pad(pixels, [*lacking, (0, 0)], "edge")
-        self.arrays = [np.ascontiguousarray(pixels)]
-        finer = self.arrays[0]
+        self.pixels = np.ascontiguousarray(pixels)
         self.image.height, self.image.width, self.image.channels = pixels.shape
-        self.image.pixels[0] = &finer[0, 0, 0]
-        self.image.levels = 1
-        while min(finer.shape[0], finer.shape[1]) >= 2 * GR_MIP_SMALLEST and self.image.levels < GR_MIP_LEVELS:
-            half = array = np.empty((finer.shape[0] // 2, finer.shape[1] // 2, finer.shape[2]), np.uint8)
-            self.arrays.append(array)
-            self.image.pixels[self.image.levels] = &half[0, 0, 0]
+        self.halvings = np.empty(pixels.size // 3, np.uint8)
+        self.image.pixels[0], self.image.levels = &self.pixels[0, 0, 0], 1
+        cdef uint8_t *half = &self.halvings[0]
+        cdef Py_ssize_t height = self.image.height // 2, width = self.image.width // 2
+        while min(height, width) >= GR_MIP_SMALLEST and self.image.levels < GR_MIP_LEVELS:
+            self.image.pixels[self.image.levels] = half
             self.image.levels += 1
-            finer = half
+            half += height * width * self.image.channels
+            height, width = height // 2, width // 2
         cdef int level
         cdef PyThreadState *state = let_go(pixels.shape[0] * pixels.shape[1] > FEW_TO_HALVE)
         for level in range(self.image.levels - 1):

@@ -22,7 +22,26 @@ typedef struct {
 /* `strength` is the votes over what an object of that size would draw. */
 typedef struct { double matrix[9]; float x, y, size, votes, strength; int32_t owner; } gr_placement;
 
-/* Returns the number of placements, strongest first, or -1 when memory runs out. */
-GR_DECLARE(int, gr_place, (const gr_vote *votes, int count, const gr_shape *shapes, int examples, const gr_vote_limits *limits, gr_placement *out))
+/* A full bin, named by its heaviest vote. */
+typedef struct { float strength; int32_t vote, owner; } gr_seed;
+
+enum { GR_VOTE_COLUMNS = 8 };
+
+/* Votes by example, padded to whole vectors, and within each by band of the image's rows; and their
+ * seeds, strongest first. `column[0]`, `starts` and `seeds` are the caller's to free. */
+typedef struct {
+    float *column[GR_VOTE_COLUMNS];
+    int32_t *starts;
+    gr_seed *seeds;
+    int count, used; /* of the seeds */
+    float per_band;
+} gr_ballot;
+
+/* Both return -1 when memory runs out. */
+GR_DECLARE(int, gr_sow, (const gr_vote *votes, int count, const gr_shape *shapes, int examples, const gr_vote_limits *limits, gr_ballot *all))
+
+/* Returns the number of placements, strongest first. Ballots that share out the examples in order give
+ * what one ballot of all their votes would. */
+GR_DECLARE(int, gr_place, (gr_ballot *const *ballots, int count, const gr_shape *shapes, const gr_vote_limits *limits, gr_placement *out))
 
 #endif

@@ -1,8 +1,11 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from default_kernels.wild import spoiled
 
 from graphrec import geometry
+from graphrec_ext import placements
 from graphrec_ext.placements import Ballot
 
 SHAPES = np.tile(np.float32([50, 50, 100, 0.8]), (5, 1))
@@ -36,10 +39,18 @@ def matches(rng, planted, each=41, stray=1500):
     return [np.arange(count + 1), rows, np.ones(count, "f4"), seen, rows, owners, frames]
 
 
+def rules_of(shapes=SHAPES, **search):
+    return placements.Rules(shapes, *(SEARCH | search).values())
+
+
+def records(ballots):
+    return np.array(list(zip(*placements.place(ballots), strict=True)), PLACEMENT)
+
+
 def place(arguments, shapes=SHAPES, **search):
-    ballot = Ballot(shapes, len(arguments[1]))
+    ballot = Ballot(rules_of(shapes, **search), len(arguments[1]))
     ballot.cast(*arguments)
-    return np.array(list(zip(*ballot.place(*(SEARCH | search).values()), strict=True)), PLACEMENT)
+    return records([ballot])
 
 
 def affine(x, y, angle, scale, shear=0):
@@ -71,6 +82,21 @@ def test_every_copy_is_placed_once(level, thin):
     for owner, matrix in planted:
         assert [each["owner"] for each in found if error(each, matrix) < 10] == [owner]
         assert min(error(each, matrix) for each in found[:9]) < 3
+
+
+@pytest.mark.parametrize("most", [3, 30, 3000])
+def test_ballots_that_share_out_the_examples_give_what_one_does(level, most):
+    planted = [(n % 5, affine(100 + 200 * (n % 3), 300 * (n // 3), 40 * n, 1)) for n in range(9)]
+    *found, origins, owners, frames = matches(np.random.default_rng(6), planted, stray=9000)
+    order = np.argsort(owners, kind="stable")
+    origins, owners, frames = order.argsort().astype("i4"), owners[order], frames[order]
+    rules, ballots = rules_of(most=most), []
+    for first, last in pairwise(np.searchsorted(owners, [0, 2, 2, 3, 5])):
+        ballots.append(Ballot(rules, len(origins)))
+        ballots[-1].cast(*found, origins, owners[first:last], frames[first:last], first)
+    ballots[2].sow()
+    whole = place([*found, origins, owners, frames], most=most)
+    assert len(whole) >= min(most, 9) and records(ballots).tobytes() == whole.tobytes()
 
 
 def test_votes_outside_the_search_do_not_count(level):
@@ -108,6 +134,6 @@ def test_matches_that_do_not_fit_are_refused():
     falling = np.array([0, 1, 99, 3, 4, 5, 6, 7, 8, 9])
     for index, value in [(0, falling), *((index, arguments[index][1:]) for index in (0, 1, 2, 3, 5, 6))]:
         with pytest.raises(ValueError):
-            Ballot(SHAPES, 9).cast(*arguments[:index], value, *arguments[index + 1 :])
+            Ballot(rules_of(), 9).cast(*arguments[:index], value, *arguments[index + 1 :])
     with pytest.raises(ValueError):
-        Ballot(SHAPES, 8).cast(*arguments)
+        Ballot(rules_of(), 8).cast(*arguments)
