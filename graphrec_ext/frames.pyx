@@ -5,11 +5,8 @@ import numpy as np
 from libc.math cimport cosf, sinf
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from .gil cimport PyThreadState, let_go, take_back
+from .gil cimport begin_kernel, end_kernel
 from .maps cimport Map, map_of
-
-cdef enum:
-    FEW = 512  # features that take about 20 microseconds
 
 ctypedef struct Run:
     Map matrix
@@ -38,24 +35,25 @@ def frames(const float[:, ::1] xy, const int32_t[:, ::1] members, const float[::
     cdef double x, y, dx, dy
     cdef double *row
     cdef uint32_t node
-    cdef PyThreadState *state = let_go(total > FEW)
-    for feature in range(total):
-        while feature >= run.stop:
-            run += 1
-        x = y = 0
-        for member in range(members.shape[1]):
-            node = members[feature, member]
-            if node < xy.shape[0]:
-                x, y = x + xy[node, 0], y + xy[node, 1]
-            else:
-                unknown = True
-        x, y = x / members.shape[1], y / members.shape[1]
-        dx = cosf(angles[feature]) if turned else 1
-        dy = sinf(angles[feature]) if turned else 0
-        for number in range(2):
-            row = run.matrix.m + 3 * number
-            out[feature, number], out[feature, 2 + number] = row[0] * x + row[1] * y + row[2], row[0] * dx + row[1] * dy
-    take_back(state)
+    with nogil:
+        begin_kernel()
+        for feature in range(total):
+            while feature >= run.stop:
+                run += 1
+            x = y = 0
+            for member in range(members.shape[1]):
+                node = members[feature, member]
+                if node < xy.shape[0]:
+                    x, y = x + xy[node, 0], y + xy[node, 1]
+                else:
+                    unknown = True
+            x, y = x / members.shape[1], y / members.shape[1]
+            dx = cosf(angles[feature]) if turned else 1
+            dy = sinf(angles[feature]) if turned else 0
+            for number in range(2):
+                row = run.matrix.m + 3 * number
+                out[feature, number], out[feature, 2 + number] = row[0] * x + row[1] * y + row[2], row[0] * dx + row[1] * dy
+        end_kernel()
     if unknown:
         raise ValueError("a feature names a node that does not exist")
     return result

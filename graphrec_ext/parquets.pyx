@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.stdlib cimport free
 
+from .gil cimport begin_kernel, end_kernel
 from .simd cimport current_level
 
 cdef extern from "stdlib.h" nogil:
@@ -45,7 +46,9 @@ def cells(const float[:, :, ::1] planes):
     result = np.empty((gr_cell_count(height), gr_cell_count(width), GR_LANES_PER_CELL), np.float32)
     cdef float[:, :, ::1] out = result
     with nogil:
+        begin_kernel()
         failed = gr_cells(current_level())(&planes[0, 0, 0], planes.shape[0], height, width, &out[0, 0, 0])
+        end_kernel()
     if failed:
         raise MemoryError
     return result
@@ -84,6 +87,7 @@ def turned_parquets(views, float radius, float floor):
     cdef Job *job
     cdef int rows, columns
     with nogil:
+        begin_kernel()
         for i in range(count):
             job = jobs + i
             rows, columns = gr_cell_count(job.height), gr_cell_count(job.width)
@@ -96,6 +100,7 @@ def turned_parquets(views, float radius, float floor):
                 )
                 made += job.made
         free(grid)
+        end_kernel()
     if failed:
         raise MemoryError
     return results[0][:made], results[1][:made], results[2][:made], [jobs[i].made for i in range(count)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .gil cimport PyThreadState, let_go, take_back
+from .gil cimport begin_kernel, end_kernel
 from .maps cimport inverse, map_of, product
 from .simd cimport current_level
 
@@ -11,10 +11,6 @@ cdef extern from "warp.h" nogil:
     ctypedef void (*gr_warp_t)(const gr_mipmap *, const double *, float *, int, int, int) noexcept nogil
     gr_halve_t gr_halve(int level)
     gr_warp_t gr_warp(int level)
-
-cdef enum:  # pixels that take about 20 microseconds
-    FEW_TO_HALVE = 1 << 17
-    FEW_TO_WARP = 1 << 14
 
 ctypedef struct Job:
     Map matrix
@@ -48,13 +44,14 @@ cdef class Mipmap:
             half += height * width * self.image.channels
             height, width = height // 2, width // 2
         cdef int level
-        cdef PyThreadState *state = let_go(pixels.shape[0] * pixels.shape[1] > FEW_TO_HALVE)
-        for level in range(self.image.levels - 1):
-            gr_halve(current_level())(
-                self.image.pixels[level], self.image.height >> level, self.image.width >> level,
-                self.image.channels, <uint8_t *> self.image.pixels[level + 1],
-            )
-        take_back(state)
+        with nogil:
+            begin_kernel()
+            for level in range(self.image.levels - 1):
+                gr_halve(current_level())(
+                    self.image.pixels[level], self.image.height >> level, self.image.width >> level,
+                    self.image.channels, <uint8_t *> self.image.pixels[level + 1],
+                )
+            end_kernel()
 
     def warp(self, matrix, int height, int width, bint colour):
         """float32 (3 or 1, height, width): luma, red - luma and blue - luma at `matrix` of each pixel."""
@@ -65,7 +62,7 @@ cdef class Mipmap:
         cdef uint8_t[::1] memory = bytearray((len(views) + 1) * sizeof(Job))
         cdef Job *jobs = <Job *> &memory[0]
         cdef float[:, :, ::1] out
-        cdef Py_ssize_t count = len(views), pixels = 0, i
+        cdef Py_ssize_t count = len(views), i
         cdef int height, width
         results = []
         for i in range(count):
@@ -75,10 +72,10 @@ cdef class Mipmap:
             out = planes = np.empty((3 if colour else 1, height, width), np.float32)
             jobs[i].matrix, jobs[i].planes = product(self.to_pixels.m, map_of(matrix).m), &out[0, 0, 0]
             jobs[i].colours, jobs[i].height, jobs[i].width = out.shape[0], height, width
-            pixels += out.shape[1] * out.shape[2]
             results.append(planes)
-        cdef PyThreadState *state = let_go(pixels > FEW_TO_WARP)
-        for i in range(count):
-            gr_warp(current_level())(&self.image, jobs[i].matrix.m, jobs[i].planes, jobs[i].colours, jobs[i].height, jobs[i].width)
-        take_back(state)
+        with nogil:
+            begin_kernel()
+            for i in range(count):
+                gr_warp(current_level())(&self.image, jobs[i].matrix.m, jobs[i].planes, jobs[i].colours, jobs[i].height, jobs[i].width)
+            end_kernel()
         return results
