@@ -84,12 +84,7 @@ def rates(bench: Bench) -> None:
     """Decoding counts in every row. The command's rows also hold its start and its output."""
     from distributed import Client, LocalCluster
 
-    cores, measured = usable_cores(), list[float]()
-    print(f"| {len(bench.photos)} JPEGs | Images a second | Against the first row |\n|---|---|---|")
-
-    def row(name: str, work: Callable[[], object]) -> None:
-        measured.append(len(bench.photos) / median_seconds(work, bench.options.repeats))
-        print(f"| {name} | {measured[-1]:.1f} | {measured[-1] / measured[0]:.2f} |", flush=True)
+    cores, rows = usable_cores(), dict[str, Callable[[], object]]()
 
     def library(workers: int, executor: Any = None) -> Callable[[], object]:
         recognizer = graphrec.load(bench.model, workers=workers)
@@ -102,18 +97,31 @@ def rates(bench: Bench) -> None:
         )
 
     for workers in sorted({1, cores}):
-        row(f"`detect_many`, workers={workers}", library(workers))
-        row(f"`graphrec detect -j {workers}`", command("-j", workers))
-    with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
-        row(f"`detect_many`, pool of {cores} processes", library(1, pool))
+        rows[f"`detect_many`, workers={workers}"] = library(workers)
+        rows[f"`graphrec detect -j {workers}`"] = command("-j", workers)
     local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
     local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    # An idle cluster uses some of the CPU, so it starts only once the others have been timed.
+    seconds = in_turns(rows, bench.options.repeats)
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
+        seconds |= in_turns({f"`detect_many`, pool of {cores} processes": library(1, pool)}, 1)
     with LocalCluster(n_workers=cores, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
-        row(f"`detect_many`, {cores} Dask workers", library(1, client))
-        row(
-            f"`graphrec detect --scheduler`, {cores} Dask workers",
-            command("--scheduler", cluster.scheduler_address),
-        )
+        rows = {
+            f"`detect_many`, {cores} Dask workers": library(1, client),
+            f"`graphrec detect --scheduler`, {cores} Dask workers": command(
+                "--scheduler", cluster.scheduler_address
+            ),
+        }
+        seconds |= in_turns(rows, 1)
+    print(f"| {len(bench.photos)} JPEGs | Images a second | Against the first row |\n|---|---|---|")
+    for name, taken in seconds.items():
+        print(f"| {name} | {len(bench.photos) / taken:.1f} | {next(iter(seconds.values())) / taken:.2f} |")
+
+
+def in_turns(rows: dict[str, Callable[[], object]], repeats: int) -> dict[str, float]:
+    """Each one's median seconds. They take turns, so that a change in the machine's speed meets all."""
+    rounds = [[median_seconds(work, 1) for work in rows.values()] for _ in range(repeats)]
+    return dict(zip(rows, np.median(rounds, axis=0).tolist(), strict=True))
 
 
 def latencies(recognizer: graphrec.Recognizer, scenes: list[Array], frames: int) -> list[float]:
@@ -158,7 +166,12 @@ def memory(bench: Bench) -> None:
 
     def row(name: str, pid: int, answers: Any) -> None:
         watched = psutil.Process(pid)
-        sizes = [watched.memory_info().rss / 1e6 for number, _ in enumerate(answers, 1) if number in marks]
+        sizes = []
+        for number, answer in enumerate(answers, 1):
+            if "tea" not in str(answer):
+                raise SystemExit(f"{name} did not find the object in image {number}")
+            if number in marks:
+                sizes.append(watched.memory_info().rss / 1e6)
         print(f"| {name} | {' | '.join(f'{size:.1f}' for size in sizes)} |", flush=True)
 
     row("`detect_many`", os.getpid(), recognizer.detect_many(itertools.repeat(small, count)))
@@ -174,7 +187,10 @@ def main() -> None:
     parser.add_argument("groups", nargs="*", help=", ".join(groups))
     parser.add_argument("--photos", type=int, default=500, help="JPEGs in the folder")
     parser.add_argument(
-        "--repeats", type=int, default=1, help="runs over the folder, of which the median counts"
+        "--repeats",
+        type=int,
+        default=3,
+        help="runs over the folder in one process, of which the median counts",
     )
     parser.add_argument("--frames", type=int, default=300, help="frames from the camera")
     parser.add_argument("--stream", type=int, default=100_000, help="images in the long stream")

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 import graphrec
-from graphrec.api import approximate
 from graphrec.api.approximate import Lists, Projection, search
 from graphrec.readouts.placement import Placement
 from graphrec.stages import Query
-from graphrec.tables import Array
+from graphrec.tables import Array, View
+from graphrec.views import pyramid
 from graphrec_ext import elastic, simd
 
 from .cases import CASES
@@ -36,21 +36,33 @@ WARP_PRODUCTS = 9 + 3 * 3
 Search = Callable[[Array], Array]
 
 
-def _scanned(_: Any, segments: list[Lists], codes: Array, probes: Array, count: int) -> float:
-    blocks = sum((each.starts[probes + 1] - each.starts[probes])[probes >= 0].sum() for each in segments)
+def _scanned(_: Any, levels: list[tuple[list[Lists], int]], codes: Array) -> float:
+    """Every block of every list that is probed, at each level."""
+    blocks, probes = 0, np.zeros((len(codes), 1), np.int32)
+    for level in levels:
+        blocks += sum(np.diff(each.starts)[probes[probes >= 0]].sum() for each in level[0])
+        probes, _ = search([level], codes, probes)
     return float(16 * blocks * codes.shape[1])
+
+
+def _pixels(views: list[View]) -> int:
+    return sum(view.grey.size for view in views)
+
+
+def _described(made: Any, views: list[tuple[Array, Array, float]], *rest: Any) -> float:
+    return sum(planes[0].size for planes, _, _ in views) * CELL_PRODUCTS + len(made[0]) * PARQUET_PRODUCTS
 
 
 def _voted(_: Any, readout: Any, model: Any, query: Query) -> float:
     """Each match looks up its origin, owner and frame: three cache lines."""
-    return 3 * 64 * sum(len(matches.entries) for matches in query.matches[0][0])
+    return 3 * 64 * len(query.lookups[0].matches[0].entries)
 
 
 def _matched(
     _: Any,
     graphs: list[Any],
     image: Any,
-    matches: Array,
+    matches: list[Any],
     freedom: int,
     moves: int = 0,
     phases: int = 0,
@@ -58,7 +70,7 @@ def _matched(
 ) -> float:
     """A hopeless graph stops after one round, so only the first round of moves is counted for certain."""
     look = elastic.CELL**2 * (WARP_PRODUCTS + CELL_PRODUCTS)
-    nodes = sum(graph.planes.shape[1] for graph in graphs)
+    nodes = sum(graph.size for graph in graphs)
     return float(nodes * (min(moves, 1) * (look + MOVE_PRODUCTS) + phases * look))
 
 
@@ -69,19 +81,12 @@ def _kernels(model: graphrec.Recognizer) -> list[Kernel]:
     )
     floats, bytes_ = "float products", "byte products"
     return [
-        Kernel("Cells", parquet, "cells", floats, lambda _, planes, *rest: planes[0].size * CELL_PRODUCTS),
-        Kernel(
-            "Parquets",
-            parquet,
-            "turned_parquets",
-            floats,
-            lambda made, *rest: len(made[0]) * PARQUET_PRODUCTS,
-        ),
+        Kernel("Views", pyramid, "views_of", floats, lambda views, *_: _pixels(views) * WARP_PRODUCTS),
+        Kernel("Cells and parquets", parquet, "turned_parquets", floats, _described),
         Kernel(
             "Projection", Projection, "__call__", floats, lambda codes, _, rows: codes.size * rows.shape[1]
         ),
-        Kernel("Choosing lists", approximate, "search", bytes_, _scanned),
-        Kernel("Scanning lists", nearest, "search", bytes_, _scanned),
+        Kernel("Searching lists", nearest, "search", bytes_, _scanned),
         Kernel("The vote", Placement, "candidates", "bytes read", _voted),
         Kernel("Elastic matching", elastic, "match", floats, _matched),
     ]
@@ -142,10 +147,8 @@ def against_faiss() -> None:
     model = recognizer().fit(case.images, case.labels, case.masks)
     channel = model.model_.channels[0]
     memory: Any = channel.memories[0]
-    views = (model.trace(image).query.views for image in case.queries)
-    batches = [
-        np.vstack([memory.projection(channel.describe(view).vectors()) for view in each]) for each in views
-    ]
+    views = ([view for run in model.trace(image).query.views for view in run] for image in case.queries)
+    batches = [memory.projection(channel.describe(each)[0].vectors()) for each in views]
     codes, ids, _ = memory.segments[0].unpack()
     entries, count = codes[ids.argsort()] / np.float32(127), memory.neighbours
     floats = [batch / np.float32(127) for batch in batches]
@@ -158,9 +161,9 @@ def against_faiss() -> None:
         return (found[::8, None] == truth[..., None]).any(axis=2).mean(), 1e6 * time / len(found)
 
     def ours(batch: Array) -> Array:
-        return search(
-            memory.segments, batch, memory.tree.probes(batch, memory.branches, memory.probes), count
-        )[0]
+        return search([*memory.tree.levels(memory.branches, memory.probes), (memory.segments, count)], batch)[
+            0
+        ]
 
     recall, own_time = measure(ours, batches)
     print(f"\n{len(codes):,} codes of {codes.shape[1]} bytes, {count} neighbours, {len(floats[0])} to a call")

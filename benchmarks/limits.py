@@ -79,8 +79,10 @@ class Meter:
         def call(*arguments: Any, **keywords: Any) -> Any:
             start = time.process_time()
             result = function(*arguments, **keywords)
-            self.times[kernel.name] += time.process_time() - start
+            end = time.process_time()
+            self.times[kernel.name] += end - start
             self.work[kernel.name] += kernel.work(result, *arguments, **keywords)
+            self.total -= time.process_time() - end
             return result
 
         return call

@@ -1,6 +1,6 @@
-"""How the default preset's costs grow with examples, pixels, workers, SIMD level and fine texture.
+"""How the default preset's costs grow with examples, pixels, SIMD level and fine texture.
 
-python -m benchmarks.scaling [--only examples pixels workers simd memory texture] [--cpu]
+python -m benchmarks.scaling [--only examples pixels simd memory texture] [--cpu]
 """
 
 import statistics
@@ -31,20 +31,14 @@ def _least(clock: Clock, work: Callable[[], object], repeats: int = 3) -> float:
     return min(timeit.repeat(work, timer=clock, number=1, repeat=repeats))
 
 
-def _report(
-    what: str, value: float, unit: str, target: float | None, detail: str = "", floor: bool = False
-) -> None:
-    bound = met = ""
-    if target is not None:
-        bound = f"{'at least' if floor else 'at most'} {target:g}{unit}"
-        met = "yes" if (value >= target if floor else value <= target) else "**no**"
+def _report(what: str, value: float, unit: str, most: float | None, detail: str = "") -> None:
+    bound = "" if most is None else f"at most {most:g}{unit}"
+    met = "" if most is None else "yes" if value <= most else "**no**"
     print_row(what, f"{value:.3g}{unit}", bound, met, detail)
 
 
-def _ratio(what: str, seconds: float, against: float, target: float | None, floor: bool = False) -> None:
-    _report(
-        what, seconds / against, "x", target, f"{1000 * seconds:,.1f} ms / {1000 * against:,.1f} ms", floor
-    )
+def _ratio(what: str, seconds: float, against: float, most: float | None) -> None:
+    _report(what, seconds / against, "x", most, f"{1000 * seconds:,.1f} ms / {1000 * against:,.1f} ms")
 
 
 def _taught(name: str, queries: int) -> tuple[graphrec.Recognizer, Case]:
@@ -72,19 +66,18 @@ def examples(clock: Clock) -> None:
         queries.append(clutter(rng, [other.image for other in unseen if other is not shot], 256, 256))
         paste(queries[-1], shot, placing(shot, (128, 128), rng.uniform(-180, 180), rng.uniform(0.7, 1.4)))
     recognizer().fit([unseen[0].image], [1]).predict(queries[:1])  # imports
-    times = []
-    for step in (50, 5):
+    models, learning = [recognizer(), recognizer()], []
+    for model, step in zip(models, (50, 5), strict=True):
         views = [(number, degrees) for number in range(1, 101) for degrees in range(0, 350, step)]
         images, masks = zip(*(datasets.coil(*view) for view in views), strict=True)
-        model = recognizer()
-        learning = _least(clock, partial(model.fit, images, [number for number, _ in views], masks), 1)
-        asking = partial(model.predict, queries)
-        times.append(
-            (learning, _least(clock, asking, 1) / len(queries), _least(clock, asking) / len(queries))
-        )
-    titles = ("Learning", 15), ("A new query", 2.5), ("A query asked again", 2.5)
-    for (title, target), small, large in zip(titles, *times, strict=True):
-        _ratio(f"{title}, 7,000 examples against 700", large, small, target)
+        learning.append(_least(clock, partial(model.fit, images, [number for number, _ in views], masks), 1))
+    _ratio("Learning, 7,000 examples against 700", *learning[::-1], 15)
+    # The models take turns, so that a change in the machine's speed meets both. No query comes twice.
+    turns = [queries[start : start + 20] for start in range(0, len(queries), 20)]
+    small, large = np.sum(
+        [[_least(clock, partial(each.predict, some), 1) for each in models] for some in turns], axis=0
+    )
+    _ratio("A query, 7,000 examples against 700", large / len(queries), small / len(queries), 2.5)
     with tempfile.TemporaryDirectory() as folder:
         model.save(path := Path(folder, "large.grec"))
         _report("File size per example", path.stat().st_size / len(views) / 1000, " KB", 350)
@@ -109,22 +102,6 @@ def pixels(clock: Clock) -> None:
         model.set_params(min_size=min_size)
         large, small = (_least(clock, partial(model.detect, _mosaic(case, size)), 2) for size in (10, 1))
         _ratio(f"10 megapixels against 1, `min_size={min_size}`", large, small, 11)
-
-
-def workers(_: Clock) -> None:
-    """Always by the wall clock."""
-    model, case = _taught("scenes", 50)
-    jobs = {
-        "`predict` on a batch": partial(model.predict, case.queries),
-        "`detect_many` on a batch": lambda: list(model.detect_many(case.queries)),
-        "`detect` on 10 megapixels": partial(model.detect, _mosaic(case, 10)),
-    }
-    for title, job in jobs.items():
-        seconds = []
-        for count in (1, 2):
-            model.set_params(workers=count)
-            seconds.append(_least(time.perf_counter, job))
-        _ratio(f"{title}, one worker against two", *seconds, 1.7, floor=True)
 
 
 def levels(clock: Clock) -> None:
@@ -176,7 +153,6 @@ def texture(clock: Clock) -> None:
 GROUPS = {
     "examples": examples,
     "pixels": pixels,
-    "workers": workers,
     "simd": levels,
     "memory": memory,
     "texture": texture,

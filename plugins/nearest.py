@@ -17,7 +17,16 @@ from graphrec.api import (
     hookimpl,
     whole_number,
 )
-from graphrec.api.approximate import Lists, Projection, Tree, lists_state, merged, restore_lists, search
+from graphrec.api.approximate import (
+    Lists,
+    Projection,
+    Tree,
+    lists_state,
+    matches_of,
+    merged,
+    restore_lists,
+    search,
+)
 
 SAMPLE_EXAMPLES, SAMPLE_FEATURES = 64, 16_000
 """The projection is fitted on at most so many of each."""
@@ -95,14 +104,7 @@ class Nearest(Memory):
         if not self.segments:
             return Matches.of_rows(np.zeros((len(features), 0)), np.zeros((len(features), 0)))
         levels = [*self.tree.levels(self.branches, self.probes), (self.segments, self.neighbours)]
-        entries, similarities = search(levels, self.projection(features.vectors()))
-        # Missing matches come last in their rows.
-        if -1 not in entries[:, -1].tolist():
-            return Matches.of_rows(entries, similarities)
-        found = entries >= 0
-        return Matches(
-            np.cumsum([0, *found.sum(axis=1)], dtype=np.int64), entries[found], similarities[found]
-        )
+        return matches_of(*search(levels, self.projection(features.vectors())))
 
     def origins(self) -> Array:
         return self.numbers

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphrec_ext import ranges
 from graphrec_ext.lists import Lists, project, quantise, search, sums
 
 from ..errors import ModelError
 from ..parts import State, stored
-from ..tables import Array
+from ..tables import Array, Matches
 
 ROUNDS = 4
 """Of k-means, at each level."""
@@ -101,6 +102,14 @@ def _k_means(codes: Array, groups: Array, counts: Array) -> Lists:
     return lists
 
 
+def matches_of(entries: Array, similarities: Array) -> Matches:
+    """What `search` returned, without its missing matches."""
+    if ranges.below(entries.ravel(), 2**31):
+        return Matches.of_rows(entries, similarities)
+    found = entries >= 0
+    return Matches(np.cumsum([0, *found.sum(axis=1)], dtype=np.int64), entries[found], similarities[found])
+
+
 def lists_state(lists: Lists) -> State:
     """The arrays of some lists."""
     return {"bytes": lists.bytes, "ids": lists.ids, "starts": lists.starts}
@@ -130,4 +139,4 @@ def merged(segments: Sequence[Lists], new_ids: Array | None = None) -> Lists:
     return Lists.pack(codes, ids, homes, len(segments[0].starts) - 1)
 
 
-__all__ = ["Lists", "Projection", "Tree", "lists_state", "merged", "restore_lists", "search"]
+__all__ = ["Lists", "Projection", "Tree", "lists_state", "matches_of", "merged", "restore_lists", "search"]

@@ -103,7 +103,8 @@ class Saliency(Readout):
                 network.information[found] if query.search.weighting == "entropy" else np.ones(len(found))
             )
             values = network.saliencies(found, weights)
-            saliencies[name] = dict(zip(names, values.tolist(), strict=True))
+            if not query.label_only:
+                saliencies[name] = dict(zip(names, values.tolist(), strict=True))
             if not weights.any():  # nothing tells the categories apart, as when there is only one
                 values = network.saliencies(found, weights := np.ones(len(found)))
             is_salient = (values >= theta * values.max()) & (values > 0)  # eq. 13

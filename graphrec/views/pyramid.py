@@ -8,6 +8,7 @@ pixels of the user's image to one pixel of a view.
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,7 +25,7 @@ from ..tables import Array, View
 from ..work import Work
 from .grounds import on_grounds
 from .keeping import cut_out
-from .tiles import MARGIN, Tile, runs_of_tiles
+from .tiles import MARGIN, runs_of_tiles, views_of
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -85,18 +86,8 @@ class Pyramid(Framing):
             return []
         if math.prod(picture.size) / zooms[0] ** 2 > MEGAPIXELS * 1e6:
             raise InputError(f"so small a min_size would enlarge the image past {MEGAPIXELS} megapixels")
-        image = query.mipmap
         mask = None if query.mask is None else Mipmap(query.mask[..., None] * np.uint8(255), picture.matrix)
-
-        def views(tiles: Sequence[Tile]) -> list[View]:
-            made = []
-            warped = image.warps([(tile.matrix, *tile.shape, colour) for tile in tiles])
-            for tile, planes in zip(tiles, warped, strict=True):
-                made.append(View(planes, tile.searched(mask), tile.matrix, False))
-                if colour and self.any_grey:
-                    made.append(made[-1].without_colour())
-            return made
-
+        views = partial(views_of, query.mipmap, mask, colour, colour and self.any_grey)
         return Lazy(views, runs_of_tiles(picture.size, tuple(zooms), query.work.workers))
 
     def _query_zooms(self, search: Search, size: tuple[int, int]) -> list[float]:

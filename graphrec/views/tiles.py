@@ -10,7 +10,7 @@ import numpy as np
 from graphrec_ext.warp import Mipmap
 
 from .. import geometry
-from ..tables import Array
+from ..tables import Array, View
 
 TILE, MARGIN = 640, 16
 """A tile is at most this wide and half as high, without the margin that it shares."""
@@ -50,10 +50,22 @@ def runs_of_tiles(size: tuple[int, int], zooms: tuple[float, ...], workers: int)
     runs, filled = list[list[Tile]](), math.inf
     for tile, count in zip(tiles, pixels, strict=True):
         if filled + count > most:
-            runs, filled = [*runs, []], 0
+            runs.append([])
+            filled = 0
         runs[-1].append(tile)
         filled += count
     return runs
+
+
+def views_of(image: Mipmap, mask: Mipmap | None, colour: bool, twins: bool, tiles: list[Tile]) -> list[View]:
+    """The views of a run of tiles, each followed by its grey twin if `twins`."""
+    views = []
+    warped = image.warps([(tile.matrix, *tile.shape, colour) for tile in tiles])
+    for tile, planes in zip(tiles, warped, strict=True):
+        views.append(View(planes, tile.searched(mask), tile.matrix, False))
+        if twins:
+            views.append(views[-1].without_colour())
+    return views
 
 
 def _cuts(length: float, most: int) -> list[tuple[int, int, int]]:
