@@ -135,7 +135,7 @@ class Work:
 
         def run_here(index: int) -> None:
             checkpoint()
-            futures[index] = future = Future()
+            futures[index] = future = Future[R]()
             try:
                 future.set_result(function(items[index]))
             except Exception as error:  # raised in its turn
