@@ -14,10 +14,10 @@ from unittest import mock
 import numpy as np
 
 from graphrec.api.approximate import Projection
+from graphrec.arrays import LUMA, Array
 from graphrec.detection import Detection
-from graphrec.tables import LUMA, Array
-from graphrec.verifiers import scoring
-from graphrec.views import pyramid
+from graphrec.pipeline.verifiers import scoring
+from graphrec.pipeline.views import pyramid
 
 from .cases import CASES, Case
 from .compare import parser_of, print_head, print_row, recognizer, sampled

@@ -1,4 +1,4 @@
-"""Fit the weights of the default preset's score, and print them for graphrec/verifiers/scoring.py.
+"""Fit the weights of the default preset's score, and print them for graphrec/pipeline/verifiers/scoring.py.
 
 It uses seeds from 100, which no published figure does, and every second one of the real photos.
 """
@@ -11,11 +11,11 @@ from scipy.special import expit, logsumexp, softmax
 
 import graphrec
 from graphrec import geometry
-from graphrec.examples import Example
-from graphrec.tables import Array
-from graphrec.verifiers.scoring import TERMS
-from graphrec.verifiers.templates import Templates
-from graphrec.verifiers.trials import Trials
+from graphrec.arrays import Array
+from graphrec.pipeline.examples import Example
+from graphrec.pipeline.verifiers.scoring import TERMS
+from graphrec.pipeline.verifiers.templates import Templates
+from graphrec.pipeline.verifiers.trials import Trials
 
 from .cases import CASES, Case, Truth
 from .measures import overlap

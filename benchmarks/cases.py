@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from graphrec import geometry
+from graphrec.arrays import LUMA, Array
 from graphrec.demo import drawings
-from graphrec.tables import LUMA, Array
-from graphrec.views.background import foreground
+from graphrec.pipeline.views.background import foreground
 
 from . import datasets
 from .datasets import Shot

@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 import graphrec
-from graphrec.tables import Array
+from graphrec.arrays import Array
 
 from .eth80 import AREA_OF, Views
 

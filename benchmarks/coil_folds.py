@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import graphrec
-from graphrec.tables import Array
+from graphrec.arrays import Array
 
 from .datasets import Shot, coil
 from .scenery import clutter

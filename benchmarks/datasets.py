@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from graphrec.tables import Array
+from graphrec.arrays import Array
 
 
 class Shot(NamedTuple):

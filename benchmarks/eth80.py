@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphrec.tables import Array
+from graphrec.arrays import Array
 
 from . import datasets
 

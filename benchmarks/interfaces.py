@@ -25,8 +25,8 @@ import psutil
 from PIL import Image
 
 import graphrec
+from graphrec.arrays import Array
 from graphrec.demo import drawings
-from graphrec.tables import Array
 from graphrec.work import usable_cores
 
 COMMAND = [sys.executable, "-m", "graphrec"]

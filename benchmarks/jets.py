@@ -14,7 +14,7 @@ import scipy.fft
 
 import graphrec
 from graphrec.api.gabor import GaborBank
-from graphrec.tables import Array
+from graphrec.arrays import Array
 from graphrec_ext import simd
 
 from .limits import Kernel, Meter, seconds

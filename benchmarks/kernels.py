@@ -14,10 +14,11 @@ import numpy as np
 
 import graphrec
 from graphrec.api.approximate import Lists, Projection, search
-from graphrec.readouts.placement import Placement
-from graphrec.stages import Query
-from graphrec.tables import Array, View
-from graphrec.views import pyramid
+from graphrec.arrays import Array
+from graphrec.pipeline.readouts.placement import Placement
+from graphrec.pipeline.stages import Query
+from graphrec.pipeline.tables import View
+from graphrec.pipeline.views import pyramid
 from graphrec_ext import elastic, simd
 
 from .cases import CASES

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import graphrec
-from graphrec.tables import Array
+from graphrec.arrays import Array
 
 from .eth80 import AREA_OF, AREAS, Views
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from graphrec import geometry
-from graphrec.tables import Array
-from graphrec.views.background import foreground
+from graphrec.arrays import Array
+from graphrec.pipeline.views.background import foreground
 
 from .measures import overlap
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graphrec.api.gas import Gas, GasRules
-from graphrec.tables import Array
+from graphrec.arrays import Array
 
 
 def plain_gas(gas: Gas, signals: Array, rules: GasRules) -> Gas:

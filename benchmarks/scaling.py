@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 import graphrec
-from graphrec.tables import Array
+from graphrec.arrays import Array
 from graphrec_ext import simd
 
 from . import datasets

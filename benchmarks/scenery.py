@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from graphrec import geometry
-from graphrec.tables import Array
+from graphrec.arrays import Array
 
 from .datasets import Shot
 

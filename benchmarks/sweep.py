@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 import graphrec
-from graphrec.examples import Example
+from graphrec.arrays import Array
 from graphrec.inputs.images import read_image
-from graphrec.stages import Query, Search
-from graphrec.tables import Array
+from graphrec.pipeline.examples import Example
+from graphrec.pipeline.stages import Query, Search
 from graphrec.work import Work
 
 THETAS = tuple(np.round(np.arange(10, 0, -1) / 10, 1).tolist())

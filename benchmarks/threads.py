@@ -17,8 +17,8 @@ from contextlib import ExitStack
 import numpy as np
 
 import graphrec
+from graphrec.arrays import Array
 from graphrec.demo import drawings
-from graphrec.tables import Array
 from graphrec.work import usable_cores
 
 from .compare import parser_of, print_head, print_row

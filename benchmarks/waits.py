@@ -15,7 +15,7 @@ from types import FrameType
 import numpy as np
 
 import graphrec
-from graphrec.presets import PRESETS
+from graphrec.config.presets import PRESETS
 
 from .datasets import coil
 from .limits import seconds

@@ -6,13 +6,13 @@ Names are imported on first use, so that the command's `--help` need not load Nu
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import GraphrecError, InputError, ModelError, NotFittedError, PluginError, SettingError
+from graphrec.errors import GraphrecError, InputError, ModelError, NotFittedError, PluginError, SettingError
 
 if TYPE_CHECKING:
-    from .api.gabor import jets
-    from .detection import Detection, Graph
-    from .recognizer import Recognizer, load
-    from .registry import register
+    from graphrec.api.gabor import jets
+    from graphrec.config.registry import register
+    from graphrec.detection import Detection, Graph
+    from graphrec.recognizer import Recognizer, load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,7 +36,7 @@ _HOMES = {
     "Recognizer": ".recognizer",
     "jets": ".api.gabor",
     "load": ".recognizer",
-    "register": ".registry",
+    "register": ".config.registry",
 }
 
 

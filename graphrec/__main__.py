@@ -1,6 +1,6 @@
 """`python -m graphrec`."""
 
-from .cli import main
+from graphrec.cli import main
 
 if __name__ == "__main__":
     main(prog_name="graphrec")

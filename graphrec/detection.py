@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .tables import Array
+from graphrec.arrays import Array
 
 Label = str | int | float | bool
 Pose = float | tuple[float, ...]
@@ -85,6 +85,6 @@ class Detections(list[Detection]):
     """A list that shows itself as a table in Jupyter."""
 
     def _repr_html_(self) -> str:
-        from .show.notebook import detections_html
+        from graphrec.show.notebook import detections_html
 
         return detections_html(self)

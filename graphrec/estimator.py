@@ -3,7 +3,7 @@
 import inspect
 from typing import Any, Self
 
-from .errors import SettingError
+from graphrec.errors import SettingError
 
 _DEFAULTS: dict[type, dict[str, Any]] = {}
 

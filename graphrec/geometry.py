@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
+from graphrec.arrays import Array
 from graphrec_ext import maps
-
-from .tables import Array
 
 IDENTITY = np.eye(3)
 IDENTITY.flags.writeable = False

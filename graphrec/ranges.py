@@ -4,7 +4,7 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
-from .errors import SettingError
+from graphrec.errors import SettingError
 
 
 def number(name: str, value: Any, low: float, high: float) -> float:

@@ -10,20 +10,21 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from . import selection, settings
-from .detection import Detections, Label
-from .errors import InputError, NotFittedError, SettingError
-from .estimator import Estimator
-from .examples import Example
-from .inputs.images import is_one_image, read_image
-from .inputs.masks import read_mask
-from .intake import as_label, column, image_list, take_examples, unknown
-from .model import Model
-from .ranges import whole_number
-from .recipe import recipe_of
-from .stages import Candidate, Query, Search
-from .tables import Array
-from .work import Work, one_blas_thread
+from graphrec.arrays import Array
+from graphrec.config import settings
+from graphrec.config.recipe import recipe_of
+from graphrec.detection import Detections, Label
+from graphrec.errors import InputError, NotFittedError, SettingError
+from graphrec.estimator import Estimator
+from graphrec.inputs.images import is_one_image, read_image
+from graphrec.inputs.masks import read_mask
+from graphrec.pipeline import selection
+from graphrec.pipeline.examples import Example
+from graphrec.pipeline.intake import as_label, column, image_list, take_examples, unknown
+from graphrec.pipeline.model import Model
+from graphrec.pipeline.stages import Candidate, Query, Search
+from graphrec.ranges import whole_number
+from graphrec.work import Work, one_blas_thread
 
 T = TypeVar("T")
 _SWAP = threading.Lock()
@@ -213,7 +214,7 @@ class Recognizer(Estimator):
         `executor` is a `concurrent.futures` executor or a `distributed.Client`. With
         `errors="return"`, a bad image gives its exception instead of a list.
         """
-        from .batch import stream
+        from graphrec.batch import stream
 
         self._ready()
         if is_one_image(images):
@@ -273,7 +274,7 @@ class Recognizer(Estimator):
 
     def explain(self, image: Any, mask: Any = None) -> Any:
         """A picture of why an image gets its answer. Save it with `.save(path)`."""
-        from .show import explain
+        from graphrec.show import explain
 
         return explain(self, image, mask)
 
@@ -349,7 +350,7 @@ class Recognizer(Estimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file. A failure leaves any file that was there whole."""
-        from . import snapshot
+        from graphrec.saving import snapshot
 
         snapshot.save(self, path)
 
@@ -359,13 +360,13 @@ class Recognizer(Estimator):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        from . import snapshot
+        from graphrec.saving import snapshot
 
         state = None if self._model is None else snapshot.model_state(self._model)
         return {**vars(self), "_model": state}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        from . import snapshot
+        from graphrec.saving import snapshot
 
         state = attributes["_model"]
         vars(self).update(attributes, _model=None if state is None else snapshot.restore_model(state))
@@ -374,14 +375,14 @@ class Recognizer(Estimator):
         return self._model is not None
 
     def _repr_html_(self) -> str:
-        from .show.notebook import recognizer_html
+        from graphrec.show.notebook import recognizer_html
 
         return recognizer_html(self)
 
 
 def load(path: str | os.PathLike[str], **search_settings: Any) -> Recognizer:
     """Open a saved model, perhaps with other search settings."""
-    from . import snapshot
+    from graphrec.saving import snapshot
 
     keywords, model = snapshot.load(path)
     recognizer = Recognizer(**keywords)

@@ -17,13 +17,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from . import storage
-from .checks import check_memory_contents, checked_features, checked_matches, checked_tables
-from .lazy import Lazy
-from .parts import Calculator, Layout, Memory, Part
-from .registry import Kind, check_part
-from .tables import Array, Features, Matches, View
-from .work import Work, one_blas_thread
+from graphrec.arrays import Array
+from graphrec.config.registry import Kind, check_part
+from graphrec.lazy import Lazy
+from graphrec.pipeline.checks import check_memory_contents, checked_features, checked_matches, checked_tables
+from graphrec.pipeline.parts import Calculator, Layout, Memory, Part
+from graphrec.pipeline.tables import Features, Matches, View
+from graphrec.saving import storage
+from graphrec.work import Work, one_blas_thread
 
 P = TypeVar("P", bound=Part)
 THREADS = Work(workers=4)

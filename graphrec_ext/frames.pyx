@@ -52,7 +52,8 @@ def frames(const float[:, ::1] xy, const int32_t[:, ::1] members, const float[::
             dy = sinf(angles[feature]) if turned else 0
             for number in range(2):
                 row = run.matrix.m + 3 * number
-                out[feature, number], out[feature, 2 + number] = row[0] * x + row[1] * y + row[2], row[0] * dx + row[1] * dy
+                out[feature, number] = row[0] * x + row[1] * y + row[2]
+                out[feature, 2 + number] = row[0] * dx + row[1] * dy
         end_kernel()
     if unknown:
         raise ValueError("a feature names a node that does not exist")

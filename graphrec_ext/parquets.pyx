@@ -79,7 +79,7 @@ def turned_parquets(views, float radius, float floor):
         )
         most += points.shape[0] * (GR_PARQUET_TURNS if rival < 1 else 1)
         room = max(room, <Py_ssize_t> gr_cell_count(planes.shape[1]) * gr_cell_count(planes.shape[2]))
-    results = np.empty((most, 2), np.float32), np.empty(most, np.float32), np.empty((most, GR_PARQUET_WIDTH), np.float32)
+    results = [np.empty(shape, np.float32) for shape in ((most, 2), most, (most, GR_PARQUET_WIDTH))]
     cdef float[:, ::1] xy = results[0], descriptors = results[2]
     cdef float[::1] angles = results[1]
     cdef float *grid = <float *> aligned_alloc(64, (room + 1) * GR_LANES_PER_CELL * sizeof(float))
@@ -96,7 +96,8 @@ def turned_parquets(views, float radius, float floor):
                 if failed:
                     break
                 job.made = gr_parquets(current_level())(
-                    grid, rows, columns, job.points, job.count, &job.shape, &xy[made, 0], &angles[made], &descriptors[made, 0]
+                    grid, rows, columns, job.points, job.count, &job.shape,
+                    &xy[made, 0], &angles[made], &descriptors[made, 0],
                 )
                 made += job.made
         free(grid)

@@ -36,8 +36,12 @@ cdef extern from "placements.h" nogil:
         void *starts
         void *seeds
 
-    ctypedef int (*gr_sow_t)(const gr_vote *, int, const gr_shape *, int, const gr_vote_limits *, gr_ballot *) noexcept nogil
-    ctypedef int (*gr_place_t)(gr_ballot **, int, const gr_shape *, const gr_vote_limits *, gr_placement *) noexcept nogil
+    ctypedef int (*gr_sow_t)(
+        const gr_vote *, int, const gr_shape *, int, const gr_vote_limits *, gr_ballot *
+    ) noexcept nogil
+    ctypedef int (*gr_place_t)(
+        gr_ballot **, int, const gr_shape *, const gr_vote_limits *, gr_placement *
+    ) noexcept nogil
     gr_sow_t gr_sow(int level)
     gr_place_t gr_place(int level)
     void __builtin_prefetch(const void *)
@@ -98,7 +102,8 @@ cdef class Ballot:
         cdef float worst
         if self.sown or not (
             starts.shape[0] == rows + 1 and starts[0] == 0 and starts[rows] == total == similarities.shape[0]
-            and total <= self.room - self.count and owners.shape[0] == features and frames.shape[1] == seen.shape[1] == 4
+            and total <= self.room - self.count and owners.shape[0] == features
+            and frames.shape[1] == seen.shape[1] == 4
         ):
             raise ValueError("the matches and the frames do not fit together, or come too late")
         for row in range(rows):
@@ -118,7 +123,8 @@ cdef class Ballot:
                         __builtin_prefetch(&owners[feature])
                     feature = origin_of(entries[at], origins) - first
                     if feature < features and similarities[at] > worst and <uint32_t> owners[feature] < examples:
-                        vote.example, vote.image = (<gr_frame *> &frames[feature, 0])[0], (<gr_frame *> &seen[row, 0])[0]
+                        vote.example = (<gr_frame *> &frames[feature, 0])[0]
+                        vote.image = (<gr_frame *> &seen[row, 0])[0]
                         vote.weight, vote.owner = sqrtf(similarities[at] - worst), owners[feature]
                         vote += 1
             end_kernel()
@@ -172,7 +178,9 @@ def place(ballots):
     limits.most = min(limits.most, votes)
     with nogil:
         begin_kernel()
-        placed = ballot._sow() or gr_place(current_level())(parts, count, <const gr_shape *> &rules.shapes[0, 0], &limits, out)
+        placed = ballot._sow()  # the last one, so that a lone ballot lets go of the GIL only once
+        if not placed:
+            placed = gr_place(current_level())(parts, count, <const gr_shape *> &rules.shapes[0, 0], &limits, out)
         end_kernel()
     if placed < 0:
         raise MemoryError

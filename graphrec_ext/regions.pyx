@@ -82,7 +82,8 @@ cdef class Region:
             norm = hypot(a, b) + 1e-9 if freedom == 3 else xx + yy
         a, b, c, d = a / norm, b / norm, c / norm, d / norm
         cdef Map fit
-        fit.m = [a, b, centre[0] - a * middle[0] - b * middle[1], c, d, centre[1] - c * middle[0] - d * middle[1], 0, 0, 1]
+        x, y = centre[0] - a * middle[0] - b * middle[1], centre[1] - c * middle[0] - d * middle[1]
+        fit.m = [a, b, x, c, d, y, 0, 0, 1]
         cdef double squares = 0
         for i in range(SAMPLES):
             u, v = through(fit.m, self.points.x[i], self.points.y[i])
@@ -92,7 +93,9 @@ cdef class Region:
     cdef inline bint holds(self, const Map *to_mask, double x, double y) noexcept:
         x, y = through(to_mask.m, x, y)
         x, y = rint(x), rint(y)
-        return 0 <= x < self.mask.shape[1] and 0 <= y < self.mask.shape[0] and self.mask[<Py_ssize_t> y, <Py_ssize_t> x]
+        if not (0 <= x < self.mask.shape[1] and 0 <= y < self.mask.shape[0]):
+            return False
+        return self.mask[<Py_ssize_t> y, <Py_ssize_t> x]
 
 
 cdef class Overlay:
@@ -151,13 +154,14 @@ cdef class Overlay:
         cdef Placed *own = self.at(index)
         cdef Region region = self.regions[index]
         cdef Py_ssize_t other
+        cdef Spread *points
         cdef int covered, i
         found = []
         for other in range(len(self.regions)):
             if meet(own, self.placed + other):
-                covered = 0
+                covered, points = 0, &self.placed[other].points
                 for i in range(SAMPLES):
-                    covered += region.holds(&own.to_mask, self.placed[other].points.x[i], self.placed[other].points.y[i])
+                    covered += region.holds(&own.to_mask, points.x[i], points.y[i])
                 if covered >= share * SAMPLES:
                     found.append(other)
         return found

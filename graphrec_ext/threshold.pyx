@@ -60,7 +60,8 @@ def bound(const int8_t[:, :, :, ::1] tiles not None, const int32_t[::1] offsets 
     cdef const uint8_t[:, ::1] padded = np.concatenate([queries, np.zeros((GR_QUERY_GROUP, 4 * words), np.uint8)])
     result = np.empty((PAIRS_PER_CALL + count * GR_TILE, 2), np.int32)
     cdef int32_t[:, ::1] pairs = result
-    cdef Py_ssize_t stop = min(tiles.shape[0], tile + 1 + <Py_ssize_t> (PRODUCTS_PER_CALL / (4 * words * GR_TILE * count)))
+    cdef Py_ssize_t most = 1 + <Py_ssize_t> (PRODUCTS_PER_CALL / (4 * words * GR_TILE * count))
+    cdef Py_ssize_t stop = min(tiles.shape[0], tile + most)
     cdef gr_bound_t kernel = gr_bound(current_level())
     with nogil:
         while tile < stop and found <= PAIRS_PER_CALL:

@@ -27,7 +27,7 @@ cdef class Mipmap:
     def __cinit__(self, pixels, matrix=None):
         self.from_pixels = map_of(np.eye(3) if matrix is None else matrix)
         self.to_pixels = inverse(self.from_pixels.m)
-        if pixels.ndim != 3 or pixels.shape[2] not in (1, 3) or not 0 < pixels.size < 2**31 or max(pixels.shape) > 2**24:
+        if pixels.shape[2:] not in ((1,), (3,)) or not 0 < pixels.size < 2**31 or max(pixels.shape) > 2**24:
             raise ValueError(f"an image cannot have the shape {pixels.shape}")
         if min(pixels.shape[:2]) < GR_MIP_SMALLEST:
             lacking = [(0, max(0, GR_MIP_SMALLEST - side)) for side in pixels.shape[:2]]
@@ -76,6 +76,8 @@ cdef class Mipmap:
         with nogil:
             begin_kernel()
             for i in range(count):
-                gr_warp(current_level())(&self.image, jobs[i].matrix.m, jobs[i].planes, jobs[i].colours, jobs[i].height, jobs[i].width)
+                gr_warp(current_level())(
+                    &self.image, jobs[i].matrix.m, jobs[i].planes, jobs[i].colours, jobs[i].height, jobs[i].width
+                )
             end_kernel()
         return results

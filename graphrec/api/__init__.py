@@ -1,11 +1,12 @@
 """All that a plugin may import. The contracts are here, and the compiled kernels in the submodules."""
 
-from ..errors import InputError, ModelError, PluginError, SettingError
-from ..hooks import hookimpl
-from ..parts import Calculator, Layout, Memory, Similarity, State, stored
-from ..ranges import number, whole_number
-from ..tables import Array, Features, Matches, View
-from ..work import Work
+from graphrec.arrays import Array
+from graphrec.config.hooks import hookimpl
+from graphrec.errors import InputError, ModelError, PluginError, SettingError
+from graphrec.pipeline.parts import Calculator, Layout, Memory, Similarity, State, stored
+from graphrec.pipeline.tables import Features, Matches, View
+from graphrec.ranges import number, whole_number
+from graphrec.work import Work
 
 __all__ = [
     "Array",

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphrec.arrays import Array
+from graphrec.errors import ModelError
+from graphrec.pipeline.parts import State, stored
+from graphrec.pipeline.tables import Matches
 from graphrec_ext import ranges
 from graphrec_ext.lists import Lists, project, quantise, search, sums
-
-from ..errors import ModelError
-from ..parts import State, stored
-from ..tables import Array, Matches
 
 ROUNDS = 4
 """Of k-means, at each level."""

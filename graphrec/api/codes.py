@@ -19,7 +19,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..tables import Array
+from graphrec.arrays import Array
 
 EXTRA_BYTES = 3
 """In a node's code, beside its components: the length of the rest, -h, and the flag."""

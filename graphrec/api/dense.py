@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from ..parts import Memory
-from ..tables import Array
+from graphrec.arrays import Array
+from graphrec.pipeline.parts import Memory
 
 
 @dataclass

@@ -5,11 +5,11 @@ It is quickest when the coordinates are ordered by falling variance, as principa
 
 import numpy as np
 
+from graphrec.arrays import Array
+from graphrec.errors import InputError
+from graphrec.pipeline.tables import Matches
 from graphrec_ext import exact as kernel
 from graphrec_ext.exact import CHUNK, FAN
-
-from ..errors import InputError
-from ..tables import Array, Matches
 
 BOXED = 16
 """The tree's boxes bound this many leading coordinates."""

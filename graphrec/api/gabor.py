@@ -16,11 +16,10 @@ from typing import Any
 
 import numpy as np
 
+from graphrec.arrays import LUMA, Array
+from graphrec.errors import InputError, SettingError
+from graphrec.inputs.images import read_image
 from graphrec_ext.gabor import Fans, within
-
-from ..errors import InputError, SettingError
-from ..inputs.images import read_image
-from ..tables import LUMA, Array
 
 ENERGY_FLOOR = 1e-4
 """The length below which a jet has no direction. An edge of one grey level in 255 gives about 5e-4."""

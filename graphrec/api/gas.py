@@ -18,12 +18,11 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from graphrec.api.gabor import check_positive
+from graphrec.arrays import Array
+from graphrec.errors import InputError, ModelError, SettingError
+from graphrec.pipeline.parts import State, stored
 from graphrec_ext import gas as kernel
-
-from ..errors import InputError, ModelError, SettingError
-from ..parts import State, stored
-from ..tables import Array
-from .gabor import check_positive
 
 MOST_WIDTH = kernel.MOST_WIDTH
 PRODUCTS_PER_CALL = 2**31

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphrec.arrays import Array
+from graphrec.pipeline.tables import Features
 from graphrec_ext import bunches
-
-from ..tables import Array, Features
 
 
 def spacing(xy: Array) -> float:

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from graphrec.api.codes import EXTRA_BYTES, Coder, Units, principal_axes
+from graphrec.arrays import Array
+from graphrec.errors import SettingError
+from graphrec.pipeline.parts import Similarity
+from graphrec.pipeline.tables import Features, Matches
+from graphrec.work import checkpoint
 from graphrec_ext import threshold as kernels
-
-from ..errors import SettingError
-from ..parts import Similarity
-from ..tables import Array, Features, Matches
-from ..work import checkpoint
-from .codes import EXTRA_BYTES, Coder, Units, principal_axes
 
 TOLERANCE = 1e-6
 """A similarity this far under the threshold still matches, so that a feature matches itself at 1."""

@@ -7,13 +7,13 @@ from contextlib import AbstractContextManager, closing
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ..errors import SettingError
-from ..settings import work_of
-from .feed import Feed, received
-from .runners import Answer, Failure, Runner, attempt, on_executor, on_threads
+from graphrec.batch.feed import Feed, received
+from graphrec.batch.runners import Answer, Failure, Runner, attempt, on_executor, on_threads
+from graphrec.config.settings import work_of
+from graphrec.errors import SettingError
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
 Outcomes = Generator[Any, None, None]
 
@@ -55,7 +55,7 @@ def _opener(executor: Any) -> Callable[..., AbstractContextManager[Runner]]:
     if isinstance(executor, Executor):
         return on_executor
     if "distributed" in sys.modules and isinstance(executor, sys.modules["distributed"].Client):
-        from .cluster import on_cluster
+        from graphrec.batch.cluster import on_cluster
 
         return on_cluster
     raise SettingError(

@@ -22,11 +22,11 @@ import cloudpickle
 import numpy as np
 from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
 
-from ..inputs.images import Picture
-from .runners import AHEAD, Answer, Failure, Runner, Ticket, attempt, portable
+from graphrec.batch.runners import AHEAD, Answer, Failure, Runner, Ticket, attempt, portable
+from graphrec.inputs.images import Picture
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
 RECOUNT_SECONDS = 1.0
 BUNDLE = 16

@@ -14,9 +14,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..inputs.images import is_pil, read_image
-from ..work import abandoned
-from .runners import Failure, Runner, Ticket
+from graphrec.batch.runners import Failure, Runner, Ticket
+from graphrec.inputs.images import is_pil, read_image
+from graphrec.work import abandoned
 
 LAST_FRAME_SECONDS = 0.5
 """How long stopping waits for a read in progress, so that the caller can then close its camera."""

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..work import one_blas_thread, usable_cores
+from graphrec.work import one_blas_thread, usable_cores
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
 Answer = Callable[["Recognizer", Any], Any]
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import click
 
-from .. import __version__
-from ..errors import GraphrecError, SettingError
-from . import about, judge, learn, search
-from .console import Status, complain, notice
+from graphrec import __version__
+from graphrec.cli import about, judge, learn, search
+from graphrec.cli.console import Status, complain, notice
+from graphrec.errors import GraphrecError, SettingError
 
 
 class Program(click.Group):

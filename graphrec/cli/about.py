@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from . import options
-from .console import columns, first_few, notice, say
+from graphrec.cli import options
+from graphrec.cli.console import columns, first_few, notice, say
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
 
 @click.command(short_help="Show what a model knows, and its doubtful examples.")
@@ -36,18 +36,17 @@ def info(model: str, in_full: bool, draw: str | None, form: str) -> None:
     facts = _facts(model, recognizer)
     say(json.dumps(facts) if form == "json" else _described(facts, in_full))
     if draw:
-        from ..show import contact_sheet
-        from .drawing import save
+        from graphrec.cli.drawing import save
+        from graphrec.show import contact_sheet
 
         save(contact_sheet(recognizer), draw)
         notice(f"Wrote {draw}")
 
 
 def _facts(path: str, recognizer: "Recognizer") -> dict[str, Any]:
+    from graphrec.config.settings import SEARCH, search_of
+    from graphrec.evaluation import audit
     from graphrec_ext import simd
-
-    from ..evaluation import audit
-    from ..settings import SEARCH, search_of
 
     model, keywords = recognizer.model_, recognizer.get_params()
     recipe, counts = model.recipe, Counter(example.label for example in model.examples)
@@ -98,7 +97,7 @@ def _described(facts: dict[str, Any], in_full: bool) -> str:
 def plugins() -> None:
     """List the calculators and memories that `--set features=NAME` and `--set memory=NAME` can choose,
     and name any plugin that failed to load."""
-    from ..registry import installed
+    from graphrec.config.registry import installed
 
     registry = installed()
     rows = [
@@ -123,7 +122,7 @@ def demo(folder: str) -> None:
     Nothing is downloaded. The files stay in FOLDER (default: graphrec-demo), to try the other
     commands on.
     """
-    from ..demo import run
+    from graphrec.demo import run
 
     say(run(folder))
 

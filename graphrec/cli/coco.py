@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ..detection import Detection
-from ..errors import InputError
-from ..inputs.files import folded, naming, read_text
-from ..model import Model
-from .console import first_few, notice
-from .formats import Format
-from .jobs import Job, Record
-from .options import spelling
+from graphrec.cli.console import first_few, notice
+from graphrec.cli.formats import Format
+from graphrec.cli.jobs import Job, Record
+from graphrec.cli.options import spelling
+from graphrec.detection import Detection
+from graphrec.errors import InputError
+from graphrec.inputs.files import folded, naming, read_text
+from graphrec.pipeline.model import Model
 
 
 class _Items:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PIL import Image, PngImagePlugin
 
-from ..errors import InputError
-from ..inputs.files import open_file
-from ..show.canvas import write_file
+from graphrec.errors import InputError
+from graphrec.inputs.files import open_file
+from graphrec.show.canvas import write_file
 
 SIGNATURE = "Drawn by graphrec"
 JPEG, PNG = (".jpg", ".jpeg"), (".png",)

@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ..detection import Detection
-from ..model import Model
-from .console import printable
-from .jobs import Job, Record
+from graphrec.cli.console import printable
+from graphrec.cli.jobs import Job, Record
+from graphrec.detection import Detection
+from graphrec.pipeline.model import Model
 
 FORMULA = ("=", "+", "-", "@")
 """A spreadsheet runs a cell that begins with one of these."""

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..detection import Detection
-from ..errors import GraphrecError, InputError
-from ..inputs.files import find_images
-from ..inputs.images import image_size
-from ..recognizer import Recognizer
+from graphrec.detection import Detection
+from graphrec.errors import GraphrecError, InputError
+from graphrec.inputs.files import find_images
+from graphrec.inputs.images import image_size
+from graphrec.recognizer import Recognizer
 
 STDIN = "-"
 LONGEST_PATH = 1 << 16
@@ -63,8 +63,8 @@ class Worker:
         path = self._at_home(job.path)
         found = self.search(recognizer, path, job.mask and self._at_home(job.mask))
         if job.drawing:
-            from ..show.overlay import draw
-            from .drawing import save
+            from graphrec.cli.drawing import save
+            from graphrec.show.overlay import draw
 
             save(draw(path, found), self._at_home(job.drawing))
         size = image_size(path) if self.needs_size else (0, 0)
@@ -96,7 +96,7 @@ def _images(arguments: Sequence[str], null: bool, draw: str | None) -> Iterator[
 
 def _is_drawing(path: str, folder: str) -> bool:
     """The folder of drawings may lie within the one that is searched."""
-    from .drawing import is_drawn
+    from graphrec.cli.drawing import is_drawn
 
     return Path(path).resolve().is_relative_to(Path(folder).resolve()) and is_drawn(path)
 
@@ -122,8 +122,8 @@ def _with_mask(jobs: Iterator[Job], mask: str) -> Iterator[Job]:
 
 
 def _with_masks(jobs: list[Job], folder: str) -> Iterator[Job]:
-    from ..inputs import pairing
-    from ..inputs.folders import files_under
+    from graphrec.inputs import pairing
+    from graphrec.inputs.folders import files_under
 
     masks = files_under(Path(folder))
     taken = {Path(folder, mask).resolve() for mask in masks}
@@ -140,7 +140,7 @@ def _with_masks(jobs: list[Job], folder: str) -> Iterator[Job]:
 
 
 def _with_drawings(jobs: Iterator[Job], arguments: Sequence[str], folder: str) -> Iterator[Job]:
-    from .drawing import place
+    from graphrec.cli.drawing import place
 
     paths = [Path(os.path.abspath("." if each == STDIN else each)) for each in arguments]  # noqa: PTH100
     root = os.path.commonpath([path if os.path.isdir(path) else path.parent for path in paths])  # noqa: PTH112

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import click
 
-from . import options
-from .console import Status, complain, notice, say
+from graphrec.cli import options
+from graphrec.cli.console import Status, complain, notice, say
 
 
 @click.command(short_help="Measure a model on labelled images.")
@@ -40,8 +40,8 @@ def evaluate(
         raise click.UsageError("Give MODEL and LABELLED, or LABELLED with --cross-validate.")
     if folds and not by:
         raise click.UsageError("--folds needs --cross-validate.")
-    from .. import evaluation
-    from ..inputs.sets import read_examples
+    from graphrec import evaluation
+    from graphrec.inputs.sets import read_examples
 
     if report:
         evaluation.check_report(report)
@@ -79,7 +79,7 @@ def explain(model: str, image: str, output: str | None, mask: str | None) -> Non
     The figure shows the candidates and their votes, each model graph over the image, and the
     reconstruction from that graph.
     """
-    from .drawing import save
+    from graphrec.cli.drawing import save
 
     explanation = options.recognizer(model).explain(image, mask)
     say(explanation)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import InputError, ModelError
-from . import options
-from .console import first_few, notice, say
+from graphrec.cli import options
+from graphrec.cli.console import first_few, notice, say
+from graphrec.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
 
 @click.command(short_help="Learn objects from example pictures.")
@@ -55,8 +55,8 @@ def learn(
         raise click.UsageError("--whole uses no masks, so it cannot go with --masks.")
     if label == "":
         raise click.UsageError("--label is empty.")
-    from ..inputs.entries import counted
-    from ..storage import locked
+    from graphrec.inputs.entries import counted
+    from graphrec.saving.storage import locked
 
     with locked(model):
         exists = os.path.lexists(model)
@@ -82,7 +82,7 @@ def learn(
 
 def _read(paths: Sequence[str], masks: str | None, label: str | None) -> dict[str, Any]:
     """The keywords of `fit` for all of these sets together. Says what each was taken for."""
-    from ..inputs.sets import read_examples
+    from graphrec.inputs.sets import read_examples
 
     sets, faults = [], []
     for path in paths:
@@ -123,7 +123,7 @@ def _read(paths: Sequence[str], masks: str | None, label: str | None) -> dict[st
 
 
 def _holdings(model: str, recognizer: "Recognizer") -> str:
-    from ..inputs.entries import counted
+    from graphrec.inputs.entries import counted
 
     examples, labels = len(recognizer.model_.examples), len(recognizer.model_.labels)
     return f"{model} holds {counted(examples, 'example')} of {counted(labels, 'label')}."
@@ -143,8 +143,8 @@ def forget(model: str, labels: Sequence[str], ids: Sequence[int]) -> None:
     """
     if not (labels or ids):
         raise click.UsageError("Name a label to forget, or give --example ID.")
-    from ..inputs.entries import counted
-    from ..storage import locked
+    from graphrec.inputs.entries import counted
+    from graphrec.saving.storage import locked
 
     with locked(model):
         recognizer = options.recognizer(model)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import InputError
+from graphrec.errors import InputError
 
 if TYPE_CHECKING:
-    from ..detection import Label
-    from ..recognizer import Recognizer
+    from graphrec.detection import Label
+    from graphrec.recognizer import Recognizer
 
 PATH = click.Path(readable=False)
 """Completed by the shell, and checked by whatever opens it."""
@@ -43,13 +43,13 @@ def _keep_pairs(context: click.Context, _: click.Parameter, pairs: Iterable[str]
 
 
 def _complete_keys(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
     return [f"{key}=" for key in Recognizer().get_params() if key.startswith(typed)]
 
 
 def _complete_presets(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    from ..presets import PRESETS
+    from graphrec.config.presets import PRESETS
 
     return [name for name in PRESETS if name.startswith(typed)]
 
@@ -87,7 +87,7 @@ masks = click.option("--masks", type=PATH, metavar="FOLDER", help="Masks that ar
 
 def recognizer(path: str | None = None) -> "Recognizer":
     """The saved model, or a new recogniser, with the command line's settings."""
-    from ..recognizer import Recognizer, load
+    from graphrec.recognizer import Recognizer, load
 
     settings = click.get_current_context().meta.get("settings", {})
     fresh = Recognizer().set_params(**settings)

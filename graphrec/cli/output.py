@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import InputError
-from ..inputs.files import reason
-from .formats import Format
-from .jobs import Job, Record
+from graphrec.cli.formats import Format
+from graphrec.cli.jobs import Job, Record
+from graphrec.errors import InputError
+from graphrec.inputs.files import reason
 
 
 @dataclass

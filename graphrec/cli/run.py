@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..batch import stream
-from ..errors import GraphrecError
-from ..inputs.entries import counted
-from ..inputs.files import find_images
-from ..recognizer import Recognizer
-from . import formats
-from .console import complain, notice
-from .jobs import STDIN, Job, Record, Worker, jobs_of
-from .output import Output, opened
+from graphrec.batch import stream
+from graphrec.cli import formats
+from graphrec.cli.console import complain, notice
+from graphrec.cli.jobs import STDIN, Job, Record, Worker, jobs_of
+from graphrec.cli.output import Output, opened
+from graphrec.errors import GraphrecError
+from graphrec.inputs.entries import counted
+from graphrec.inputs.files import find_images
+from graphrec.recognizer import Recognizer
 
 CONNECT_SECONDS = 10
 
@@ -69,7 +69,7 @@ class Run:
         if self.form != "coco":
             kinds = {"table": formats.Table, "jsonl": formats.JsonLines, "csv": formats.Csv}
             return kinds[self.form](recognizer.model_)
-        from .coco import CocoResults, CocoSet
+        from graphrec.cli.coco import CocoResults, CocoSet
 
         return CocoResults(recognizer.model_, self.coco_ids) if self.coco_ids else CocoSet(recognizer.model_)
 

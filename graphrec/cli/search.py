@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from . import options
-from .console import Status
+from graphrec.cli import options
+from graphrec.cli.console import Status
 
 if TYPE_CHECKING:
-    from .run import Run
+    from graphrec.cli.run import Run
 
 ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".json": "coco"}
 
@@ -69,7 +69,7 @@ def _run(images: Sequence[str], form: str | None, output: str | None, **rest: An
     for message, applies in faults.items():
         if applies:
             raise click.UsageError(message)
-    from .run import Run
+    from graphrec.cli.run import Run
 
     return Run(images or ["-"], form, output, **rest)
 

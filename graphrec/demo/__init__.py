@@ -1,5 +1,5 @@
 """A demonstration that needs no download: it draws its own objects and photos."""
 
-from .tour import run
+from graphrec.demo.tour import run
 
 __all__ = ["run"]

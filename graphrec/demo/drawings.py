@@ -11,9 +11,9 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageFilter
 
-from ..geometry import apply, hull, shift
-from ..tables import Array
-from .pen import CLEAR, EMBLEMS, INK, WHITE, Colour, Emblem, Pen, ring, shade
+from graphrec.arrays import Array
+from graphrec.demo.pen import CLEAR, EMBLEMS, INK, WHITE, Colour, Emblem, Pen, ring, shade
+from graphrec.geometry import apply, hull, shift
 
 CONTENTS = ("Rice", "Cocoa", "Pasta", "Honey", "Soap", "Flour", "Muesli", "Salt", "Nuts", "Soup", "Jam")
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..tables import Array
+from graphrec.arrays import Array
 
 Colour = tuple[int, ...]
 CLEAR, WHITE, INK, GREEN = (0, 0, 0, 0), (250, 248, 240), (32, 30, 38), (58, 140, 62)

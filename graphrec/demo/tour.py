@@ -9,12 +9,12 @@ from typing import Any
 
 from PIL import Image
 
-from ..errors import InputError
-from ..inputs.files import PathLike, open_file
-from ..recognizer import Recognizer
-from ..show.canvas import save_picture, write_file
-from ..show.overlay import draw
-from . import drawings
+from graphrec.demo import drawings
+from graphrec.errors import InputError
+from graphrec.inputs.files import PathLike, open_file
+from graphrec.recognizer import Recognizer
+from graphrec.show.canvas import save_picture, write_file
+from graphrec.show.overlay import draw
 
 COUNTS = (6, 4, 4, 5, 3, 0)
 """How many objects each photo holds."""

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from ..examples import Cutout, Example
-from ..inputs.images import BACKDROP
-from ..model import Model
-from ..tables import Array
-from ..views import pixels
+from graphrec.arrays import Array
+from graphrec.inputs.images import BACKDROP
+from graphrec.pipeline.examples import Cutout, Example
+from graphrec.pipeline.model import Model
+from graphrec.pipeline.views import pixels
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
 SMALL = 40  # pixels along the object's long side
 FLAT = 24  # grey levels between its darkest and its brightest parts

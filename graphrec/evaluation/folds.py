@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .. import ranges
-from ..errors import InputError, SettingError
-from ..inputs.sets import ExampleSet
-from .outcomes import spelled
-from .results import Evaluation
-from .trials import evaluation_of, run_trials
+from graphrec import ranges
+from graphrec.errors import InputError, SettingError
+from graphrec.evaluation.outcomes import spelled
+from graphrec.evaluation.results import Evaluation
+from graphrec.evaluation.trials import evaluation_of, run_trials
+from graphrec.inputs.sets import ExampleSet
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
 
 def cross_validate(

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..examples import Cutout
-from ..inputs.images import read_image
-from ..intake import take_examples
-from ..model import Model
-from ..work import Work
+from graphrec.errors import InputError
+from graphrec.inputs.images import read_image
+from graphrec.pipeline.examples import Cutout
+from graphrec.pipeline.intake import take_examples
+from graphrec.pipeline.model import Model
+from graphrec.work import Work
 
 
 def _key(cutout: Cutout) -> bytes:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..inputs.files import natural
-from ..tables import Array
-from .outcomes import Outcome
+from graphrec.arrays import Array
+from graphrec.evaluation.outcomes import Outcome
+from graphrec.inputs.files import natural
 
 
 def share(part: float, whole: float) -> float:

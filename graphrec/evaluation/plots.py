@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..show.canvas import data_uri
-from .results import Evaluation
+from graphrec.evaluation.results import Evaluation
+from graphrec.show.canvas import data_uri
 
 BLUE, ORANGE, GREY = "#2c68c4", "#d9730d", "#606672"
 STYLE = {

@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import geometry
-from ..errors import GraphrecError, InputError
-from ..inputs.files import PathLike, natural
-from ..inputs.images import read_image
-from ..show.canvas import as_pil, data_uri, fitted, write_file
-from ..show.overlay import PALETTE, Mark, annotate
-from ..show.sheet import tile
-from .metrics import Tally
-from .outcomes import Outcome
-from .plots import charts
-from .results import Evaluation
+from graphrec import geometry
+from graphrec.errors import GraphrecError, InputError
+from graphrec.evaluation.metrics import Tally
+from graphrec.evaluation.outcomes import Outcome
+from graphrec.evaluation.plots import charts
+from graphrec.evaluation.results import Evaluation
+from graphrec.inputs.files import PathLike, natural
+from graphrec.inputs.images import read_image
+from graphrec.show.canvas import as_pil, data_uri, fitted, write_file
+from graphrec.show.overlay import PALETTE, Mark, annotate
+from graphrec.show.sheet import tile
 
 PICTURES, MATRIX, PHOTO = 24, 32, (340, 255)
 

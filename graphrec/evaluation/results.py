@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs.entries import counted
-from .metrics import Counts, Curve, Tally
-from .outcomes import Outcome
+from graphrec.evaluation.metrics import Counts, Curve, Tally
+from graphrec.evaluation.outcomes import Outcome
+from graphrec.inputs.entries import counted
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from .. import settings
-from ..detection import Detection
-from ..errors import InputError
-from ..examples import Example
-from ..inputs.entries import refuse
-from ..inputs.images import image_size
-from ..inputs.sets import ExampleSet
-from ..work import one_blas_thread
-from .learned import Learned
-from .outcomes import Outcome, Truth, pair_up, spelled
-from .results import Evaluation, Trial
+from graphrec.config import settings
+from graphrec.detection import Detection
+from graphrec.errors import InputError
+from graphrec.evaluation.learned import Learned
+from graphrec.evaluation.outcomes import Outcome, Truth, pair_up, spelled
+from graphrec.evaluation.results import Evaluation, Trial
+from graphrec.inputs.entries import refuse
+from graphrec.inputs.images import image_size
+from graphrec.inputs.sets import ExampleSet
+from graphrec.pipeline.examples import Example
+from graphrec.work import one_blas_thread
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
 FLOOR = 0.05
 """The lowest threshold on the curves of precision and recall."""

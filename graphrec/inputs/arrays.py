@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..tables import Array
+from graphrec.arrays import Array
+from graphrec.errors import InputError
 
 MAX_PIXELS = 200_000_000
 DEPTHS = (8, 10, 12, 14, 16)

@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..detection import Label
-from ..errors import InputError
-from .entries import Box, Entry, Finder, Listing, counted, refuse
-from .files import naming, read_text
-from .images import image_size
-from .numerals import LARGEST
-from .outlines import Outline, unpack_runs
+from graphrec.detection import Label
+from graphrec.errors import InputError
+from graphrec.inputs.entries import Box, Entry, Finder, Listing, counted, refuse
+from graphrec.inputs.files import naming, read_text
+from graphrec.inputs.images import image_size
+from graphrec.inputs.numerals import LARGEST
+from graphrec.inputs.outlines import Outline, unpack_runs
 
 
 def read_coco(path: Path) -> Listing:

@@ -16,10 +16,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image
 
-from ..errors import InputError
-from ..tables import Array
-from .arrays import check_size, to_bytes
-from .files import PathLike, image_format, open_file, reason
+from graphrec.arrays import Array
+from graphrec.errors import InputError
+from graphrec.inputs.arrays import check_size, to_bytes
+from graphrec.inputs.files import PathLike, image_format, open_file, reason
 
 Reduction = Callable[[tuple[int, int]], float]
 

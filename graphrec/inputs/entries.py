@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..detection import Label, Pose
-from ..errors import InputError
-from .files import folded
-from .outlines import Outline
+from graphrec.detection import Label, Pose
+from graphrec.errors import InputError
+from graphrec.inputs.files import folded
+from graphrec.inputs.outlines import Outline
 
 Box = tuple[float, float, float, float]
 

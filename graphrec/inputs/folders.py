@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import InputError
-from . import pairing
-from .entries import Entry, Listing, counted, refuse
-from .files import SYSTEM_FOLDERS, walk
+from graphrec.errors import InputError
+from graphrec.inputs import pairing
+from graphrec.inputs.entries import Entry, Listing, counted, refuse
+from graphrec.inputs.files import SYSTEM_FOLDERS, walk
 
 TURNTABLE = re.compile(r"(.+)__(\d{1,3})")
 """COIL-100's file names: the object, two underscores and the angle."""

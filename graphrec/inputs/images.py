@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry import IDENTITY
-from ..tables import Array
-from .arrays import MAX_PIXELS, as_samples, bands, to_bytes
-from .files import IMAGE_SUFFIXES, PathLike, naming
+from graphrec.arrays import Array
+from graphrec.geometry import IDENTITY
+from graphrec.inputs.arrays import MAX_PIXELS, as_samples, bands, to_bytes
+from graphrec.inputs.files import IMAGE_SUFFIXES, PathLike, naming
 
 __all__ = ["BACKDROP", "IMAGE_SUFFIXES", "MAX_PIXELS", "Picture", "image_size", "is_one_image", "read_image"]
 
@@ -61,7 +61,7 @@ def read_image(image: Any, reduction: Callable[[tuple[int, int]], float] | None 
             values = to_bytes(as_samples(image))
         return Picture(*_flatten(values), (values.shape[1], values.shape[0]), IDENTITY, None)
 
-    from .decoding import decode, samples
+    from graphrec.inputs.decoding import decode, samples
 
     with naming(source or "the image"):
         decoded = decode(image, reduction)
@@ -72,7 +72,7 @@ def read_image(image: Any, reduction: Callable[[tuple[int, int]], float] | None 
 
 def image_size(path: PathLike) -> tuple[int, int]:
     """A file's upright (width, height)."""
-    from .decoding import upright_size
+    from graphrec.inputs.decoding import upright_size
 
     with naming(os.fspath(path)):
         return upright_size(path)

@@ -9,11 +9,11 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ..detection import Pose
-from ..errors import InputError
-from .entries import Box, Entry, Finder, Listing, refuse
-from .files import read_text
-from .numerals import Numerals
+from graphrec.detection import Pose
+from graphrec.errors import InputError
+from graphrec.inputs.entries import Box, Entry, Finder, Listing, refuse
+from graphrec.inputs.files import read_text
+from graphrec.inputs.numerals import Numerals
 
 DELIMITERS = ",;\t|"
 TITLE_ROWS = 50

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..tables import Array
-from .arrays import as_samples, finite_range
-from .files import naming
-from .images import Picture, is_pil
-from .outlines import Outline
+from graphrec.arrays import Array
+from graphrec.errors import InputError
+from graphrec.inputs.arrays import as_samples, finite_range
+from graphrec.inputs.files import naming
+from graphrec.inputs.images import Picture, is_pil
+from graphrec.inputs.outlines import Outline
 
 
 def read_mask(mask: Any, picture: Picture) -> Array:
@@ -56,7 +56,7 @@ def _cut(values: Array) -> Array:
 
 
 def _decoded(mask: Any) -> Array:
-    from .decoding import decode, samples
+    from graphrec.inputs.decoding import decode, samples
 
     image = decode(mask).image
     if image.mode != "P":

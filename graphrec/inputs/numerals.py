@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from ..errors import InputError
+from graphrec.errors import InputError
 
 LARGEST = 1e9
 UNIT = re.compile(r"(°|deg(rees)?|px)$", re.IGNORECASE)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
-from ..tables import Array
+from graphrec.arrays import Array
+from graphrec.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from .entries import refuse
-from .files import folded
-from .images import read_image
+from graphrec.errors import InputError
+from graphrec.inputs.entries import refuse
+from graphrec.inputs.files import folded
+from graphrec.inputs.images import read_image
 
 _MASK = r"(?:masks?|maps?|mattes?|segs?|segmentations?|alpha)"
 _IMAGE = r"(?:images?|imgs?|jpegimages)"

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any, Literal
 from unicodedata import normalize
 
-from ..detection import Label, Pose
-from ..errors import InputError
-from . import pairing
-from .coco import read_coco
-from .entries import Box, Entry, Listing, counted, refuse
-from .files import PathLike, find_images, is_image, naming
-from .folders import files_under, masks_beside, read_folder
-from .manifests import read_manifest
-from .outlines import Outline
+from graphrec.detection import Label, Pose
+from graphrec.errors import InputError
+from graphrec.inputs import pairing
+from graphrec.inputs.coco import read_coco
+from graphrec.inputs.entries import Box, Entry, Listing, counted, refuse
+from graphrec.inputs.files import PathLike, find_images, is_image, naming
+from graphrec.inputs.folders import files_under, masks_beside, read_folder
+from graphrec.inputs.manifests import read_manifest
+from graphrec.inputs.outlines import Outline
 
 __all__ = ["ExampleSet", "find_images", "read_examples"]
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from .. import atomic
-from ..errors import InputError
-from ..inputs.files import PathLike, reason
-from ..tables import Array
+from graphrec.arrays import Array
+from graphrec.errors import InputError
+from graphrec.inputs.files import PathLike, reason
+from graphrec.saving import atomic
 
 Colour = tuple[int, int, int]
 INK, FAINT, RULE, PANEL, PAPER = (

@@ -8,19 +8,31 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from .. import geometry
-from ..detection import Detections
-from ..inputs.files import PathLike
-from ..work import one_blas_thread
-from .canvas import ACCENT, BAD, FAINT, GOOD, INK, PAPER, RULE, as_pil, encoded, fitted, save_picture
-from .graphs import CloseUp, ramp
-from .overlay import REJECTED, Mark, annotate, marks_of
-from .sheet import example_name, tile
-from .text import wrap, write
-from .verdicts import Verdict, leading_votes, verdicts_of, votes_text
+from graphrec import geometry
+from graphrec.detection import Detections
+from graphrec.inputs.files import PathLike
+from graphrec.show.canvas import (
+    ACCENT,
+    BAD,
+    FAINT,
+    GOOD,
+    INK,
+    PAPER,
+    RULE,
+    as_pil,
+    encoded,
+    fitted,
+    save_picture,
+)
+from graphrec.show.graphs import CloseUp, ramp
+from graphrec.show.overlay import REJECTED, Mark, annotate, marks_of
+from graphrec.show.sheet import example_name, tile
+from graphrec.show.text import wrap, write
+from graphrec.show.verdicts import Verdict, leading_votes, verdicts_of, votes_text
+from graphrec.work import one_blas_thread
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer, Trace
+    from graphrec.recognizer import Recognizer, Trace
 
 MARGIN, GAP, SIDE, WIDTH = 24, 12, 264, 1200
 PHOTO = (2 * SIDE + GAP, 405)

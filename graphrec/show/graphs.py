@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
-from .. import geometry
-from ..api.gabor import unit_amplitudes
-from ..detection import Graph
-from ..examples import Cutout
-from ..inputs.images import Picture
-from ..stages import Candidate
-from ..tables import Array
-from .canvas import INK, PANEL, PAPER, as_pil, smooth_layer
-from .reconstruction import BANK, reconstruct
+from graphrec import geometry
+from graphrec.api.gabor import unit_amplitudes
+from graphrec.arrays import Array
+from graphrec.detection import Graph
+from graphrec.inputs.images import Picture
+from graphrec.pipeline.examples import Cutout
+from graphrec.pipeline.stages import Candidate
+from graphrec.show.canvas import INK, PANEL, PAPER, as_pil, smooth_layer
+from graphrec.show.reconstruction import BANK, reconstruct
 
 RAMP = np.array([(200, 20, 150), (245, 70, 50), (255, 190, 40), (150, 240, 150), (60, 250, 255)])
 STEP = 10  # pixels between nodes, as in the paper; the filters are made for it

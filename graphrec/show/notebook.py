@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..detection import Detection
-from .canvas import data_uri
-from .sheet import tile
+from graphrec.detection import Detection
+from graphrec.show.canvas import data_uri
+from graphrec.show.sheet import tile
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
 ROWS, TILES = 50, 24
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..detection import Detection
-from ..inputs.images import read_image
-from ..tables import Array
-from .canvas import INK, Colour, as_pil, smooth_layer
-from .text import typeset
+from graphrec.arrays import Array
+from graphrec.detection import Detection
+from graphrec.inputs.images import read_image
+from graphrec.show.canvas import INK, Colour, as_pil, smooth_layer
+from graphrec.show.text import typeset
 
 PALETTE: tuple[Colour, ...] = (
     *((255, 214, 10), (64, 224, 255), (124, 252, 90), (255, 130, 220), (255, 160, 60)),

@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from ..api.gabor import GaborBank
-from ..tables import Array
+from graphrec.api.gabor import GaborBank
+from graphrec.arrays import Array
 
 BANK = GaborBank(reach=3)
 STEPS = 8

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from ..detection import Label
-from ..errors import InputError
-from ..examples import Cutout, Example
-from ..inputs.files import natural
-from .canvas import FAINT, INK, PANEL, PAPER, as_pil, fitted
-from .text import write
+from graphrec.detection import Label
+from graphrec.errors import InputError
+from graphrec.inputs.files import natural
+from graphrec.pipeline.examples import Cutout, Example
+from graphrec.show.canvas import FAINT, INK, PANEL, PAPER, as_pil, fitted
+from graphrec.show.text import write
 
 if TYPE_CHECKING:
-    from ..recognizer import Recognizer
+    from graphrec.recognizer import Recognizer
 
 EDGE, VEIL = (236, 0, 140), (255, 226, 242)
 AREA = 30e6  # pixels that a sheet's tiles may take together; more examples make smaller tiles

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import geometry
-from ..examples import Example
-from ..stages import Candidate
-from ..tables import Array
+from graphrec import geometry
+from graphrec.arrays import Array
+from graphrec.pipeline.examples import Example
+from graphrec.pipeline.stages import Candidate
 
 if TYPE_CHECKING:
-    from ..model import Model
-    from ..recognizer import Trace
+    from graphrec.pipeline.model import Model
+    from graphrec.recognizer import Trace
 
 SHOWN = 4
 """The most found objects that get a close-up; and the most rejected ones, when nothing is found."""

@@ -7,7 +7,8 @@
 
 #include "bunches.h"
 
-void GR_KERNEL(gr_jet_products)(const float *const *jets, const float *image, ptrdiff_t strips, ptrdiff_t width, float *out) {
+void GR_KERNEL(gr_jet_products)(const float *const *jets, const float *image, ptrdiff_t strips, ptrdiff_t width,
+                                float *out) {
     for (ptrdiff_t strip = 0; strip < strips; strip++)
         for (int lane = 0; lane < GR_BUNCH_STRIP; lane += 2 * VW) {
             vf sums[GR_BUNCH_ROWS][2] = {0};

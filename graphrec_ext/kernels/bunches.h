@@ -4,5 +4,5 @@
 #define GR_BUNCH_ROWS 4
 
 /* The products of GR_BUNCH_ROWS jets with every jet of the image, to out[row][strips * GR_BUNCH_STRIP]. */
-GR_DECLARE(void, gr_jet_products, (const float *const *jets, const float *image, ptrdiff_t strips, ptrdiff_t width,
-                                   float *out))
+GR_DECLARE(void, gr_jet_products,
+           (const float *const *jets, const float *image, ptrdiff_t strips, ptrdiff_t width, float *out))

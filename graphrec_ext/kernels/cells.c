@@ -51,7 +51,8 @@ GR_INLINE void filter_row(const float *row, int count, float *out, int stride) {
         vf sum[REACH + 1], difference[REACH + 1];
         sum[0] = evens_at(at);
         for (int t = 1; t <= REACH; t++) {
-            const vf before = t % 2 ? odds_at(at - t - 1) : evens_at(at - t), after = t % 2 ? odds_at(at + t - 1) : evens_at(at + t);
+            const vf before = t % 2 ? odds_at(at - t - 1) : evens_at(at - t),
+                     after = t % 2 ? odds_at(at + t - 1) : evens_at(at + t);
             sum[t] = before + after, difference[t] = before - after;
         }
         for (int d = 0; d < 5; d++) {
@@ -73,7 +74,8 @@ GR_INLINE void filter_column(const float *const *rows, int at, const int d, vf *
     }
 }
 
-GR_INLINE void respond(const float *const *rows, int x, int stride, vf real[GR_DIRECTIONS], vf imaginary[GR_DIRECTIONS]) {
+GR_INLINE void respond(const float *const *rows, int x, int stride, vf real[GR_DIRECTIONS],
+                       vf imaginary[GR_DIRECTIONS]) {
     vf mean, none;
     filter_column(rows, 8 * stride + x, 4, &mean, &none);
     filter_column(rows, 8 * stride + x, 0, &real[4], &imaginary[4]);
@@ -98,11 +100,14 @@ GR_INLINE void store_root(float *to, size_t plane, vf x, vf y, float floor, int 
 /* Gradients of one plane, by central differences. */
 static void store_slopes(const float *from, int rows, int columns, float floor, float *line, float *to) {
     for (int y = 0; y < rows; y++) {
-        const float *above = from + (size_t)clamp_index(y - 1, rows) * columns, *below = from + (size_t)clamp_index(y + 1, rows) * columns;
+        const float *above = from + (size_t)clamp_index(y - 1, rows) * columns,
+                    *below = from + (size_t)clamp_index(y + 1, rows) * columns;
         memcpy(line, from + (size_t)y * columns, columns * sizeof(float));
         repeat_ends(line, columns);
         for (int x = 0; x < columns; x += VW)
-            store_root(to + (size_t)y * columns + x, (size_t)rows * columns, vf_load(line + x + 1) - vf_load(line + x - 1), vf_load(below + x) - vf_load(above + x), floor, columns - x);
+            store_root(to + (size_t)y * columns + x, (size_t)rows * columns,
+                       vf_load(line + x + 1) - vf_load(line + x - 1), vf_load(below + x) - vf_load(above + x), floor,
+                       columns - x);
     }
 }
 
@@ -113,11 +118,15 @@ static size_t cells_scratch(int width) { /* in floats */
 
 /* `out` is (GR_LANES_PER_CELL, rows, columns) and must be followed by 16 readable floats. `waves`,
  * unless NULL, gets the complex responses at the cells' centres: (2 GR_DIRECTIONS, rows, columns). */
-static void make_cells(const float *planes, int colours, int height, int width, float *scratch, float *out, float *waves) {
-    const int tall = (height + 1) / 2, wide = (width + 1) / 2, rows = gr_cell_count(height), columns = gr_cell_count(width);
-    const int stride = whole_vectors(wide), guarded = stride + 2 * GUARD, narrow = whole_vectors(columns), lanes = 7 + colours;
+static void make_cells(const float *planes, int colours, int height, int width, float *scratch, float *out,
+                       float *waves) {
+    const int tall = (height + 1) / 2, wide = (width + 1) / 2, rows = gr_cell_count(height),
+              columns = gr_cell_count(width);
+    const int stride = whole_vectors(wide), guarded = stride + 2 * GUARD, narrow = whole_vectors(columns),
+              lanes = 7 + colours;
     const size_t plane = (size_t)rows * columns;
-    float *line = scratch + GUARD, *filtered = scratch + 2 * guarded, *fine = filtered + 16 * ROW_PLANES * stride + GUARD;
+    float *line = scratch + GUARD, *filtered = scratch + 2 * guarded,
+          *fine = filtered + 16 * ROW_PLANES * stride + GUARD;
     float *pooled = fine - GUARD + POOLED * guarded;
     int next_row = 0, next_cell = 0;
     float *luma = out + GR_RED_SLOPE * plane; /* a home until its gradient has been taken */
@@ -128,11 +137,13 @@ static void make_cells(const float *planes, int colours, int height, int width, 
             filter_row(line, wide, filtered + (next_row & 15) * ROW_PLANES * stride, stride);
         }
         const float *window[2 * REACH + 1];
-        for (int t = 0; t <= 2 * REACH; t++) window[t] = filtered + (clamp_index(2 * y + t - REACH, height) & 15) * ROW_PLANES * stride;
+        for (int t = 0; t <= 2 * REACH; t++)
+            window[t] = filtered + (clamp_index(2 * y + t - REACH, height) & 15) * ROW_PLANES * stride;
         for (int x = 0; x < wide; x += VW) {
             vf real[GR_DIRECTIONS], imaginary[GR_DIRECTIONS], a[GR_DIRECTIONS];
             respond(window, x, stride, real, imaginary);
-            for (int d = 0; d < GR_DIRECTIONS; d++) a[d] = vf_sqrt(vf_sqrt(real[d] * real[d] + imaginary[d] * imaginary[d]));
+            for (int d = 0; d < GR_DIRECTIONS; d++)
+                a[d] = vf_sqrt(vf_sqrt(real[d] * real[d] + imaginary[d] * imaginary[d]));
             if (waves && y % 2 == 0)
                 for (int d = 0; d < GR_DIRECTIONS; d++) {
                     float *to = waves + 2 * d * plane + (size_t)y / 2 * columns + x / 2;
@@ -140,32 +151,42 @@ static void make_cells(const float *planes, int colours, int height, int width, 
                     vf_store_some(to, vf_even(real[d], real[d]), count);
                     vf_store_some(to + plane, vf_even(imaginary[d], imaginary[d]), count);
                 }
-            const vf s0 = a[0] + a[4], s1 = a[1] + a[5], s2 = a[2] + a[6], s3 = a[3] + a[7], d0 = a[0] - a[4], d2 = a[2] - a[6];
-            const vf along = 0.70710678f * ((a[1] - a[5]) - (a[3] - a[7])), across = 0.70710678f * ((a[1] - a[5]) + (a[3] - a[7]));
-            const vf harmonics[7] = {s0 + s1 + s2 + s3, d0 + along, across + d2, s0 - s2, s1 - s3, d0 - along, across - d2};
+            const vf s0 = a[0] + a[4], s1 = a[1] + a[5], s2 = a[2] + a[6], s3 = a[3] + a[7], d0 = a[0] - a[4],
+                     d2 = a[2] - a[6];
+            const vf along = 0.70710678f * ((a[1] - a[5]) - (a[3] - a[7])),
+                     across = 0.70710678f * ((a[1] - a[5]) + (a[3] - a[7]));
+            const vf harmonics[7] = {s0 + s1 + s2 + s3, d0 + along, across + d2, s0 - s2,
+                                     s1 - s3,           d0 - along, across - d2};
             for (int h = 0; h < 7; h++) vf_store(fine + h * guarded + x, harmonics[h] * 0.125f);
         }
         for (int c = 0; c < colours; c++) {
             const float *middle = planes + ((size_t)c * height + 2 * y) * width;
-            const float *restrict above = middle - (y ? width : 0), *restrict below = middle + (2 * y + 1 < height ? width : 0);
+            const float *restrict above = middle - (y ? width : 0), *restrict below =
+                                                                        middle + (2 * y + 1 < height ? width : 0);
             for (int x = 0; x < width; x++) line[x] = above[x] + 2 * middle[x] + below[x];
             repeat_ends(line, width);
             for (int x = 0; x < wide; x += VW)
-                vf_store(fine + (7 + c) * guarded + x, (odds_at(line + 2 * x - 2) + 2.0f * evens_at(line + 2 * x) + odds_at(line + 2 * x)) * 0.0625f);
+                vf_store(fine + (7 + c) * guarded + x,
+                         (odds_at(line + 2 * x - 2) + 2.0f * evens_at(line + 2 * x) + odds_at(line + 2 * x)) * 0.0625f);
         }
         for (int lane = 0; lane < lanes; lane++) repeat_ends(fine + lane * guarded, wide);
         for (int lane = 0; lane < lanes; lane++)
             for (int x = 0; x < columns; x += VW) {
                 const float *at = fine + lane * guarded + 2 * x;
-                vf_store(pooled + ((y & 7) * POOLED + lane) * narrow + x, evens_at(at - 2) + evens_at(at + 2) + 4.0f * (odds_at(at - 2) + odds_at(at)) + 6.0f * evens_at(at));
+                vf_store(pooled + ((y & 7) * POOLED + lane) * narrow + x, evens_at(at - 2) + evens_at(at + 2) +
+                                                                              4.0f * (odds_at(at - 2) + odds_at(at)) +
+                                                                              6.0f * evens_at(at));
             }
         for (; next_cell < rows && (2 * next_cell + 2 <= y || y == tall - 1); next_cell++) {
             const float *near[5];
-            for (int t = 0; t < 5; t++) near[t] = pooled + (clamp_index(2 * next_cell + t - 2, tall) & 7) * POOLED * narrow;
+            for (int t = 0; t < 5; t++)
+                near[t] = pooled + (clamp_index(2 * next_cell + t - 2, tall) & 7) * POOLED * narrow;
             for (int x = 0; x < columns; x += VW) {
                 vf v[POOLED] = {{0}};
                 for (int lane = 0, at = x; lane < lanes; lane++, at += narrow)
-                    v[lane] = (vf_load(near[0] + at) + vf_load(near[4] + at) + 4.0f * (vf_load(near[1] + at) + vf_load(near[3] + at)) + 6.0f * vf_load(near[2] + at)) * (1.0f / 256);
+                    v[lane] = (vf_load(near[0] + at) + vf_load(near[4] + at) +
+                               4.0f * (vf_load(near[1] + at) + vf_load(near[3] + at)) + 6.0f * vf_load(near[2] + at)) *
+                              (1.0f / 256);
                 const size_t at = (size_t)next_cell * columns + x;
                 const vf base = v[7] + DARK, least = vf_splat(DARK / 2);
                 const vf red = vf_log(vf_max(base + v[8], least)), blue = vf_log(vf_max(base + v[9], least));

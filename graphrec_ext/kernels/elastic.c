@@ -11,7 +11,7 @@
 #include "evidence.c"
 
 #define MOVE_COST 0.015f /* in similarity, for each squared cell */
-#define STILL 0.4       /* pixels; a fit that moves the graph less has settled */
+#define STILL 0.4        /* pixels; a fit that moves the graph less has settled */
 
 /* Fill `pooled` with each move's similarity, summed over the neighbourhood of each node. On the
  * outline only texture counts, since gradients and colour there depend on the ground. */
@@ -22,7 +22,8 @@ static void try_moves(workspace *w) {
     int offsets[MOVES];
     for (int move = 0; move < MOVES; move++) offsets[move] = offset_of(w, move);
     EACH_NODE(i, w->count) {
-        const vf inside = vf_load(w->inside + i), clear = inside * own(w, CLEAR, i), any = vf_max(inside, 0.7f * vf_load(w->rim + i));
+        const vf inside = vf_load(w->inside + i), clear = inside * own(w, CLEAR, i),
+                 any = vf_max(inside, 0.7f * vf_load(w->rim + i));
         vf_store(w->support + i, any);
         if (!any_weight(any)) {
             for (int move = 0; move < MOVES; move++) vf_store(pooled + move * stride + i, (vf){0});
@@ -31,14 +32,17 @@ static void try_moves(workspace *w) {
         vf mine[GR_LANES_PER_CELL];
         for (int c = 0; c < 3; c++) mine[GR_LIGHT + c] = own(w, GR_LIGHT + c, i) + w->shift[c];
         for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++)
-            mine[lane] = own(w, lane, i) * (lane < GR_HARMONIC2 ? 0.35f * printed * clear : lane < GR_RED_SLOPE ? texture * any : 0.25f * printed * clear);
+            mine[lane] = own(w, lane, i) * (lane < GR_HARMONIC2   ? 0.35f * printed * clear
+                                            : lane < GR_RED_SLOPE ? texture * any
+                                                                  : 0.25f * printed * clear);
         for (int move = 0; move < MOVES; move++) {
             const float *there = seen + i + offsets[move];
             vf d[3], sums[2] = {{0}};
             for (int c = 0; c < 3; c++) d[c] = vf_load(there + (GR_LIGHT + c) * stride) - mine[GR_LIGHT + c];
             const vf colour = 1.0f / (1.0f + 25.0f * (0.25f * square(d[0]) + square(d[1]) + square(d[2])));
 #pragma GCC unroll 12
-            for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++) sums[lane & 1] += mine[lane] * vf_load(there + lane * stride);
+            for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++)
+                sums[lane & 1] += mine[lane] * vf_load(there + lane * stride);
             vf_store(pooled + move * stride + i, sums[0] + sums[1] + 0.5f * clear * (colour - 0.4f));
         }
     }
@@ -50,7 +54,8 @@ static void try_moves(workspace *w) {
 static float choose_moves(workspace *w) {
     vf total = {0}, weights = {0};
     EACH_NODE(i, w->count) {
-        const vf scale = 1.0f / (vf_load(w->support + i) + 0.05f), weight = vf_max(vf_load(w->inside + i), vf_load(w->rim + i));
+        const vf scale = 1.0f / (vf_load(w->support + i) + 0.05f),
+                 weight = vf_max(vf_load(w->inside + i), vf_load(w->rim + i));
         vf value[MOVES], best = vf_splat(-9), sums[6] = {{0}};
         vi choice = vi_splat(MOVES / 2);
 #pragma GCC unroll 25
@@ -67,7 +72,8 @@ static float choose_moves(workspace *w) {
             sums[3] += share * (x * x), sums[4] += share * (x * y), sums[5] += share * (y * y);
         }
         const vf inverse = 1.0f / sums[0], x = sums[1] * inverse, y = sums[2] * inverse;
-        const vf xx = sums[3] * inverse - x * x + 0.15f, xy = sums[4] * inverse - x * y, yy = sums[5] * inverse - y * y + 0.15f;
+        const vf xx = sums[3] * inverse - x * x + 0.15f, xy = sums[4] * inverse - x * y,
+                 yy = sums[5] * inverse - y * y + 0.15f;
         const vf trust = weight * square(positive(best)) / (xx * yy - xy * xy);
         const float step = 1.2f * GR_CELL; /* a mean of moves falls short of the best one */
         const vf planes[5] = {x * step, y * step, yy * trust, -xy * trust, xx * trust};
@@ -80,12 +86,14 @@ static float choose_moves(workspace *w) {
 
 /* Each node's move from the phase differences of its eight responses. Returns their coherence. */
 static float phase_moves(workspace *w) {
-    static const float WAVE_X[8] = {1.5707963f, 1.4512266f, 1.1107207f, 0.6011177f, 0, -0.6011177f, -1.1107207f, -1.4512266f};
+    static const float WAVE_X[8] = {1.5707963f, 1.4512266f,  1.1107207f,  0.6011177f,
+                                    0,          -0.6011177f, -1.1107207f, -1.4512266f};
     const int plane = w->graph->rows * w->graph->columns;
     const float plain = w->graph->plainness;
     vf coherent = {0}, whole = {0};
     EACH_NODE(i, w->count) {
-        vf xx = {0}, xy = {0}, yy = {0}, px = {0}, py = {0}, mine = {0}, seen = {0}, along = {0}, real[GR_DIRECTIONS], imaginary[GR_DIRECTIONS];
+        vf xx = {0}, xy = {0}, yy = {0}, px = {0}, py = {0}, mine = {0}, seen = {0}, along = {0}, real[GR_DIRECTIONS],
+           imaginary[GR_DIRECTIONS];
         for (int d = 0; d < GR_DIRECTIONS; d++) {
             const vf a = own(w, WAVES + 2 * d, i), b = own(w, WAVES + 2 * d + 1, i);
             const vf c = vf_load(w->waves + 2 * d * plane + i), e = vf_load(w->waves + (2 * d + 1) * plane + i);
@@ -96,15 +104,18 @@ static float phase_moves(workspace *w) {
         const vf sign = plain > 0.5f ? vf_select(along < 0.0f, vf_splat(-1), vf_splat(1)) : vf_splat(1);
         for (int d = 0; d < GR_DIRECTIONS; d++) {
             const float kx = WAVE_X[d], ky = WAVE_X[abs(4 - d)];
-            const vf weight = 0.5f * (vf_sqrt(square(real[d]) + square(imaginary[d])) + sign * real[d]); /* opposite phases say nothing */
+            const vf weight = 0.5f * (vf_sqrt(square(real[d]) + square(imaginary[d])) +
+                                      sign * real[d]); /* opposite phases say nothing */
             xx += weight * (kx * kx), xy += weight * (kx * ky), yy += weight * (ky * ky);
             px += sign * imaginary[d] * kx, py += sign * imaginary[d] * ky;
         }
-        const vf scale = 1.0f / vf_sqrt((mine + 1e-4f) * (seen + 1e-4f)), agreement = sign * along * scale, inside = vf_load(w->inside + i);
+        const vf scale = 1.0f / vf_sqrt((mine + 1e-4f) * (seen + 1e-4f)), agreement = sign * along * scale,
+                 inside = vf_load(w->inside + i);
         const vf ridge = 0.05f * (xx + yy) + 1e-9f; /* straight edges and flat patches are singular */
         const vf inverse = 1.0f / ((xx + ridge) * (yy + ridge) - xy * xy);
         const vf trust = scale * vf_max(inside, (0.3f + 0.7f * plain) * vf_load(w->rim + i) * positive(agreement));
-        const vf planes[5] = {((yy + ridge) * px - xy * py) * inverse, ((xx + ridge) * py - xy * px) * inverse, xx * trust, xy * trust, yy * trust};
+        const vf planes[5] = {((yy + ridge) * px - xy * py) * inverse, ((xx + ridge) * py - xy * px) * inverse,
+                              xx * trust, xy * trust, yy * trust};
         for (int k = 0; k < 5; k++) vf_store(w->fit + k * w->count + i, planes[k]);
         coherent += inside * agreement, whole += inside * mine / (mine + 1e-4f);
     }
@@ -115,7 +126,8 @@ static float phase_moves(workspace *w) {
 static double fit_graph(const workspace *w, int freedom, float tolerance, float stiffness, double p[8]) {
     const float *f = w->fit, *planes = w->graph->planes;
     const int n = w->count;
-    fit_moves(&(moves){planes + NODE_X * n, planes + NODE_Y * n, f, f + n, f + 2 * n, f + 3 * n, f + 4 * n, n}, freedom, tolerance, stiffness, p);
+    fit_moves(&(moves){planes + NODE_X * n, planes + NODE_Y * n, f, f + n, f + 2 * n, f + 3 * n, f + 4 * n, n}, freedom,
+              tolerance, stiffness, p);
     double squares = 0;
     for (int k = 0; k < 8; k++) squares += p[k] * p[k] * (k < 2 ? 1 : k < 6 ? 0.4 : 0.1);
     return sqrt(squares);
@@ -135,7 +147,8 @@ static void report_nodes(const workspace *w, float *nodes) {
 
 static void report_map(const workspace *w, gr_match *match) {
     const gr_graph *g = w->graph;
-    const double *m = w->matrix, x = middle_x(g), y = middle_y(g), depth = m[6] * x + m[7] * y + m[8], span = warp_span(m, x, y);
+    const double *m = w->matrix, x = middle_x(g), y = middle_y(g), depth = m[6] * x + m[7] * y + m[8],
+                 span = warp_span(m, x, y);
     const double back[9] = {1 / g->zoom, 0, -g->x / g->zoom, 0, 1 / g->zoom, -g->y / g->zoom, 0, 0, 1};
     multiply(m, back, match->matrix);
     match->x = (m[0] * x + m[1] * y + m[2]) / depth, match->y = (m[3] * x + m[4] * y + m[5]) / depth;
@@ -143,7 +156,8 @@ static void report_map(const workspace *w, gr_match *match) {
     match->folded = !(determinant(m) > 0 && fabs(m[6]) * x + fabs(m[7]) * y < 0.7 * depth && span > 1e-3 && span < 1e6);
 }
 
-int GR_KERNEL(gr_match_graph)(const gr_graph *graph, const gr_mipmap *image, const gr_plan *plan, gr_match *match, float *nodes) {
+int GR_KERNEL(gr_match_graph)(const gr_graph *graph, const gr_mipmap *image, const gr_plan *plan, gr_match *match,
+                              float *nodes) {
     workspace w;
     void *memory = open_workspace(&w, graph);
     if (!memory) return -1;

@@ -4,12 +4,32 @@
 #include "cells.h"
 #include "warp.h"
 
-/* The evidence of a match. graphrec/verifiers/scoring.py says what each term means, in this order. */
+/* The evidence of a match. graphrec/pipeline/verifiers/scoring.py says what each term means, in this order. */
 enum {
-    GR_CONSTANT, GR_IN_COLOUR, GR_OWN_CONTRAST, GR_VISIBLE, GR_TINY, GR_SMALL, GR_MIDDLING,
-    GR_PATTERN, GR_PATTERN_IN_HARSH_LIGHT, GR_RIGID_PATTERN, GR_EXACT, GR_COLOUR_EDGES, GR_BUSY_PLACES,
-    GR_LIGHTNESS, GR_COLOUR, GR_COLOUR_CONFLICT, GR_FLAWS, GR_COLOUR_FLAWS, GR_TINT, GR_EXPOSURE,
-    GR_LEAK, GR_GAPS, GR_DISTORTION, GR_PLAINNESS,
+    GR_CONSTANT,
+    GR_IN_COLOUR,
+    GR_OWN_CONTRAST,
+    GR_VISIBLE,
+    GR_TINY,
+    GR_SMALL,
+    GR_MIDDLING,
+    GR_PATTERN,
+    GR_PATTERN_IN_HARSH_LIGHT,
+    GR_RIGID_PATTERN,
+    GR_EXACT,
+    GR_COLOUR_EDGES,
+    GR_BUSY_PLACES,
+    GR_LIGHTNESS,
+    GR_COLOUR,
+    GR_COLOUR_CONFLICT,
+    GR_FLAWS,
+    GR_COLOUR_FLAWS,
+    GR_TINT,
+    GR_EXPOSURE,
+    GR_LEAK,
+    GR_GAPS,
+    GR_DISTORTION,
+    GR_PLAINNESS,
     GR_EVIDENCE
 };
 
@@ -35,7 +55,7 @@ typedef struct {
 } gr_plan;
 
 typedef struct {
-    double matrix[9]; /* from the example as given to the image; improved in place */
+    double matrix[9];           /* from the example as given to the image; improved in place */
     double x, y, length, scale; /* where the graph's middle lies, its length there, and the map's scale */
     float evidence[GR_EVIDENCE];
     float coherence; /* of the phases in the last round, up to 1 */
@@ -45,6 +65,7 @@ typedef struct {
 /* Both return -1 when memory runs out. `nodes`, unless NULL, gets each node's place in the image
  * and its similarity: (rows * columns, 3). */
 GR_DECLARE(int, gr_make_graph, (const float *view, const float *cover, gr_graph *graph))
-GR_DECLARE(int, gr_match_graph, (const gr_graph *graph, const gr_mipmap *image, const gr_plan *plan, gr_match *match, float *nodes))
+GR_DECLARE(int, gr_match_graph,
+           (const gr_graph *graph, const gr_mipmap *image, const gr_plan *plan, gr_match *match, float *nodes))
 
 #endif

@@ -20,7 +20,7 @@
 typedef struct {
     const gr_tree *tree;
     const float *query;
-    float tail, band, upper, bound; /* the least upper bound, and the same widened; both squared */
+    float tail, band, upper, bound;            /* the least upper bound, and the same widened; both squared */
     ptrdiff_t sizes[DEEPEST], firsts[DEEPEST]; /* for each level from the leaves up: its size and first box */
     ptrdiff_t found, products;
     int32_t *places;

@@ -8,7 +8,10 @@
 
 /* Planes of `count` nodes: place about the graph's middle in units of its radius, move in pixels,
  * and the inverse covariance of that move. */
-typedef struct { const float *x, *y, *dx, *dy, *xx, *xy, *yy; int count; } moves;
+typedef struct {
+    const float *x, *y, *dx, *dy, *xx, *xy, *yy;
+    int count;
+} moves;
 
 static void solve_symmetric(double a[8][9], int n, double *answer) {
     for (int i = 0; i < n; i++)
@@ -29,12 +32,14 @@ static void fit_moves(const moves *m, int freedom, float tolerance, float stiffn
         vf sums[8][9] = {{{0}}};
         const float leniency = 1 / (tolerance * tolerance * (round ? 1 : 6));
         for (int i = 0; i < m->count; i += VW) {
-            const vf x = vf_load(m->x + i), y = vf_load(m->y + i), dx = vf_load(m->dx + i), dy = vf_load(m->dy + i), zero = {0}, one = zero + 1;
+            const vf x = vf_load(m->x + i), y = vf_load(m->y + i), dx = vf_load(m->dx + i), dy = vf_load(m->dy + i),
+                     zero = {0}, one = zero + 1;
             const vf u[8] = {one, zero, -y, x, x, y, -x * x, -x * y}, v[8] = {zero, one, x, y, -y, x, -x * y, -y * y};
             vf ex = dx, ey = dy, xx = vf_load(m->xx + i), xy = vf_load(m->xy + i), yy = vf_load(m->yy + i);
 #pragma GCC unroll 8
             for (int k = 0; k < 8; k++) ex -= (float)p[k] * u[k], ey -= (float)p[k] * v[k];
-            const vf trace = xx + yy + 1e-12f, weight = trace / (trace + (ex * ex * xx + 2.0f * ex * ey * xy + ey * ey * yy) * 2.0f * leniency);
+            const vf trace = xx + yy + 1e-12f,
+                     weight = trace / (trace + (ex * ex * xx + 2.0f * ex * ey * xy + ey * ey * yy) * 2.0f * leniency);
             xx *= weight, xy *= weight, yy *= weight;
 #pragma GCC unroll 8
             for (int k = 0; k < 8; k++) {
@@ -55,14 +60,24 @@ static void fit_moves(const moves *m, int freedom, float tolerance, float stiffn
 
 static void multiply(const double *a, const double *b, double *product) {
     double result[9];
-    for (int i = 0; i < 9; i++) result[i] = a[i / 3 * 3] * b[i % 3] + a[i / 3 * 3 + 1] * b[3 + i % 3] + a[i / 3 * 3 + 2] * b[6 + i % 3];
+    for (int i = 0; i < 9; i++)
+        result[i] = a[i / 3 * 3] * b[i % 3] + a[i / 3 * 3 + 1] * b[3 + i % 3] + a[i / 3 * 3 + 2] * b[6 + i % 3];
     memcpy(product, result, sizeof result);
 }
 
 /* Put the fitted map before `matrix`. The graph's middle is (x, y). */
 static void apply_fit(const double p[8], double x, double y, double radius, double *matrix) {
-    const double r = 1 / radius, out[9] = {radius, 0, x, 0, radius, y, 0, 0, 1}, in[9] = {r, 0, -x * r, 0, r, -y * r, 0, 0, 1};
-    const double step[9] = {1 + (p[3] + p[4]) * r, (p[5] - p[2]) * r, p[0] * r, (p[5] + p[2]) * r, 1 + (p[3] - p[4]) * r, p[1] * r, p[6] * r, p[7] * r, 1};
+    const double r = 1 / radius, out[9] = {radius, 0, x, 0, radius, y, 0, 0, 1},
+                 in[9] = {r, 0, -x * r, 0, r, -y * r, 0, 0, 1};
+    const double step[9] = {1 + (p[3] + p[4]) * r,
+                            (p[5] - p[2]) * r,
+                            p[0] * r,
+                            (p[5] + p[2]) * r,
+                            1 + (p[3] - p[4]) * r,
+                            p[1] * r,
+                            p[6] * r,
+                            p[7] * r,
+                            1};
     for (int k = 0; k < 8; k++)
         if (!(fabs(p[k]) < 0.5 * radius)) return;
     multiply(matrix, out, matrix), multiply(matrix, step, matrix), multiply(matrix, in, matrix);

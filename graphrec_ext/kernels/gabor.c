@@ -10,7 +10,7 @@
 
 #include "gabor.h"
 
-#define BLOCKS (VW == 16 ? 2 : 1)  /* vectors of pixels whose planes fit in the registers */
+#define BLOCKS (VW == 16 ? 2 : 1) /* vectors of pixels whose planes fit in the registers */
 #define PARTS (GR_FAN_LANES / VW)
 #define NODES 4
 
@@ -60,7 +60,8 @@ GR_INLINE void pass_down(const float *column, const ptrdiff_t *rows, const gr_fa
         }
 }
 
-GR_INLINE void pass_across(const float *line, const ptrdiff_t *xs, int nodes, const gr_fan *fan, float *out, ptrdiff_t stride) {
+GR_INLINE void pass_across(const float *line, const ptrdiff_t *xs, int nodes, const gr_fan *fan, float *out,
+                           ptrdiff_t stride) {
     float blur[NODES] = {0};
     for (int lane = 0; lane < GR_FAN_LANES; lane += VW) {
         vf cosines[NODES] = {0}, sines[NODES] = {0};

@@ -16,5 +16,6 @@ typedef struct {
 /* One fan's responses at the columns `xs` of a row, to out[i * stride]. `rows[tap]`, for taps of either
  * sign, is where the row that far below begins in the image. The xs ascend and lie within `margin` of the
  * image. `line` is scratch for columns -2 * margin to width + 2 * margin, with margin >= radius. */
-GR_DECLARE(void, gr_jets, (const float *image, ptrdiff_t width, const ptrdiff_t *rows, const ptrdiff_t *xs,
-                           ptrdiff_t count, const gr_fan *fan, float *line, float *out, ptrdiff_t stride))
+GR_DECLARE(void, gr_jets,
+           (const float *image, ptrdiff_t width, const ptrdiff_t *rows, const ptrdiff_t *xs, ptrdiff_t count,
+            const gr_fan *fan, float *line, float *out, ptrdiff_t stride))

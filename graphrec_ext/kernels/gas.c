@@ -75,7 +75,8 @@ static void insert(Gas *g, float decay) {
         if (lead > 0 || (lead == 0 && list[i] < partner)) partner = list[i];
     }
     while (g->degree[fresh]) fresh++;
-    for (ptrdiff_t i = 0; i < g->stride; i++) weight(g, fresh)[i] = 0.5f * (weight(g, worst)[i] + weight(g, partner)[i]);
+    for (ptrdiff_t i = 0; i < g->stride; i++)
+        weight(g, fresh)[i] = 0.5f * (weight(g, worst)[i] + weight(g, partner)[i]);
     admit(g, fresh);
     link_neurons(g, fresh, worst), link_neurons(g, fresh, partner);
     *age(g, fresh, worst) = *age(g, fresh, partner) = 0;
@@ -182,7 +183,8 @@ int GR_KERNEL(gr_gas_learn)(float *weights, float *errors, int32_t *ages, int sl
         for (ptrdiff_t s = 0; s < size; s++) guess_winners(g, g->apart + s * g->lanes, guesses[s]);
         for (ptrdiff_t s = 0; s < size; s++) {
             if (start + BLOCK + s < count)
-                for (ptrdiff_t i = 0; i < width; i += 16) __builtin_prefetch(signals + (start + BLOCK + s) * width + i, 0, 2);
+                for (ptrdiff_t i = 0; i < width; i += 16)
+                    __builtin_prefetch(signals + (start + BLOCK + s) * width + i, 0, 2);
             if (usable[s]) {
                 const float *signal = g->signals + s * g->stride;
                 Winners w = find_winners(g, signal, g->apart + s * g->lanes, g->signal_slack[s], guesses[s]);

@@ -11,5 +11,5 @@ typedef struct {
  * (slots, slots), negative where there is no synapse; only its upper triangle is read. A slot without
  * a synapse is free. `seen` signals came before these. Returns -1 when out of memory. */
 GR_DECLARE(int, gr_gas_learn,
-           (float *weights, float *errors, int32_t *ages, int slots, int width, const float *signals,
-            ptrdiff_t count, int64_t seen, const gr_gas_rules *rules))
+           (float *weights, float *errors, int32_t *ages, int slots, int width, const float *signals, ptrdiff_t count,
+            int64_t seen, const gr_gas_rules *rules))

@@ -34,7 +34,9 @@ GR_INLINE four four_sums(const vf *v) {
 #endif
 }
 
-GR_INLINE vi lane_numbers(void) { return vi_load((const int32_t[]){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}); }
+GR_INLINE vi lane_numbers(void) {
+    return vi_load((const int32_t[]){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});
+}
 
 /* Append `at` + lane for each lane where a > b; neither is negative. The list has room for VW more. */
 GR_INLINE ptrdiff_t append_above(int32_t *list, ptrdiff_t count, ptrdiff_t at, vf a, vf b) {

@@ -17,18 +17,18 @@
 #define STALE 3.0f              /* a neuron is sketched again when it has drifted this many typical slacks */
 
 typedef struct {
-    ptrdiff_t slots, lanes;           /* room for neurons; the same with a spare slot, in whole tiles */
-    ptrdiff_t stride, words;          /* the floats of a padded weight; the 32-bit words of a sketch */
-    ptrdiff_t top, alive;             /* all neurons lie below `top` */
-    float scale, zero, tolerance;     /* a sketch is scale * value + zero, from 0 to 127 */
-    float *weights, *energy;          /* energy is |weight|^2 */
-    float *errors, faded;             /* a neuron's error is errors[neuron] * faded */
+    ptrdiff_t slots, lanes;       /* room for neurons; the same with a spare slot, in whole tiles */
+    ptrdiff_t stride, words;      /* the floats of a padded weight; the 32-bit words of a sketch */
+    ptrdiff_t top, alive;         /* all neurons lie below `top` */
+    float scale, zero, tolerance; /* a sketch is scale * value + zero, from 0 to 127 */
+    float *weights, *energy;      /* energy is |weight|^2 */
+    float *errors, faded;         /* a neuron's error is errors[neuron] * faded */
     int32_t *degree, *ages;
-    int32_t *neighbours, *found;      /* lists, filled to a whole GROUP with the spare slot */
-    int32_t *sketches, *rounded;      /* (lanes / VW, words, VW); scratch */
-    float *square, *slack, *limit;    /* |W|^2; s; the s that is stale */
-    float *signals, *apart;           /* the block at length 1; |X - W|^2, (BLOCK, lanes) */
-    int32_t *signal_sketches;         /* (BLOCK, stride / 4), and a row of scratch */
+    int32_t *neighbours, *found;   /* lists, filled to a whole GROUP with the spare slot */
+    int32_t *sketches, *rounded;   /* (lanes / VW, words, VW); scratch */
+    float *square, *slack, *limit; /* |W|^2; s; the s that is stale */
+    float *signals, *apart;        /* the block at length 1; |X - W|^2, (BLOCK, lanes) */
+    int32_t *signal_sketches;      /* (BLOCK, stride / 4), and a row of scratch */
     float signal_square[BLOCK], signal_slack[BLOCK];
 } Gas;
 

@@ -13,14 +13,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define GR_DECLARE(result, name, arguments)                                      \
-    typedef result(*name##_t) arguments;                                         \
-    result name##_0 arguments;                                                   \
-    result name##_1 arguments;                                                   \
-    result name##_2 arguments;                                                   \
-    static inline name##_t name(int level) {                                     \
-        return level == 2 ? name##_2 : level == 1 ? name##_1 : name##_0;         \
-    }
+#define GR_DECLARE(result, name, arguments)                                                                            \
+    typedef result(*name##_t) arguments;                                                                               \
+    result name##_0 arguments;                                                                                         \
+    result name##_1 arguments;                                                                                         \
+    result name##_2 arguments;                                                                                         \
+    static inline name##_t name(int level) { return level == 2 ? name##_2 : level == 1 ? name##_1 : name##_0; }
 
 #define GR_JOIN_(name, level) name##_##level
 #define GR_JOIN(name, level) GR_JOIN_(name, level)

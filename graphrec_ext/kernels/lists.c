@@ -12,7 +12,8 @@
 enum { MOST_TOGETHER = 8, TOGETHER = VW == 16 ? MOST_TOGETHER : 4, LEAD_BYTES = 12288 };
 enum { ROWS = VW == 16 ? 8 : 4, STRIP = 3 }; /* of a product whose sums fit in the registers */
 
-void GR_KERNEL(gr_quantise)(const float *rows, const float *offset, ptrdiff_t count, int width, int8_t *restrict codes) {
+void GR_KERNEL(gr_quantise)(const float *rows, const float *offset, ptrdiff_t count, int width,
+                            int8_t *restrict codes) {
     for (ptrdiff_t i = 0; i < count; i++, rows += width, codes += width) {
         vf squares = {0};
         for (int d = 0; d < width; d += VW) {
@@ -22,7 +23,8 @@ void GR_KERNEL(gr_quantise)(const float *rows, const float *offset, ptrdiff_t co
         const float scale = GR_ENTRY_SCALE / sqrtf(vf_sum(squares) + 1e-30f);
         for (int d = 0; d < width; d += VW) {
             typedef int8_t bytes __attribute__((vector_size(VW)));
-            const vf v = vf_min(vf_max((vf_load(rows + d) - vf_load(offset + d)) * scale, vf_splat(-127)), vf_splat(127));
+            const vf v =
+                vf_min(vf_max((vf_load(rows + d) - vf_load(offset + d)) * scale, vf_splat(-127)), vf_splat(127));
             const bytes narrow = __builtin_convertvector(vi_from(v + 128.5f) - 128, bytes);
             memcpy(codes + d, &narrow, VW);
         }
@@ -30,7 +32,8 @@ void GR_KERNEL(gr_quantise)(const float *rows, const float *offset, ptrdiff_t co
 }
 
 /* ROWS rows times a few vectors of the matrix's columns. */
-GR_INLINE void multiply_strip(const float *const *rows, int width, const float *matrix, int dimensions, const int vectors, float *out) {
+GR_INLINE void multiply_strip(const float *const *rows, int width, const float *matrix, int dimensions,
+                              const int vectors, float *out) {
     vf sums[ROWS][STRIP];
     for (int r = 0; r < ROWS; r++)
         for (int v = 0; v < vectors; v++) sums[r][v] = (vf){0};
@@ -43,15 +46,18 @@ GR_INLINE void multiply_strip(const float *const *rows, int width, const float *
 }
 
 /* gr_quantise of the rows times a (width, dimensions) matrix. A row's code does not depend on its neighbours. */
-void GR_KERNEL(gr_project)(const float *rows, ptrdiff_t count, int width, const float *matrix, const float *offset, int dimensions, int8_t *codes) {
+void GR_KERNEL(gr_project)(const float *rows, ptrdiff_t count, int width, const float *matrix, const float *offset,
+                           int dimensions, int8_t *codes) {
     float products[ROWS * GR_WIDEST];
     for (ptrdiff_t first = 0; first < count; first += ROWS) {
         const int some = count - first < ROWS ? count - first : ROWS;
         const float *block[ROWS];
         for (int r = 0; r < ROWS; r++) block[r] = rows + (first + (r < some ? r : 0)) * width;
         int column = 0;
-        for (; column + STRIP * VW <= dimensions; column += STRIP * VW) multiply_strip(block, width, matrix + column, dimensions, STRIP, products + column);
-        for (; column < dimensions; column += VW) multiply_strip(block, width, matrix + column, dimensions, 1, products + column);
+        for (; column + STRIP * VW <= dimensions; column += STRIP * VW)
+            multiply_strip(block, width, matrix + column, dimensions, STRIP, products + column);
+        for (; column < dimensions; column += VW)
+            multiply_strip(block, width, matrix + column, dimensions, 1, products + column);
         GR_KERNEL(gr_quantise)(products, offset, some, dimensions, codes + first * dimensions);
     }
 }
@@ -89,7 +95,8 @@ GR_INLINE void scan_list(const search *s, int list, const int32_t *who, const in
 #pragma GCC unroll 4
                 for (ptrdiff_t d = first; d < (ptrdiff_t)first + 16; d += 4) {
                     const vi entries = vi_load(bytes + d * GR_BLOCK);
-                    for (int q = 0; q < together; q++) sums[q] = vi_dot4(sums[q], entries, vi_splat_bytes(codes[q] + d));
+                    for (int q = 0; q < together; q++)
+                        sums[q] = vi_dot4(sums[q], entries, vi_splat_bytes(codes[q] + d));
                 }
             const vi id = vi_load(lists->ids + block * GR_BLOCK + lane);
             for (int q = 0; q < together; q++) {
@@ -106,12 +113,25 @@ GR_INLINE void scan_list(const search *s, int list, const int32_t *who, const in
 
 /* All the queries that probe one list. Each size of group has code of its own, with its sums in registers. */
 static void scan_groups(const search *s, int list, const int32_t *who, int count, const int32_t *ahead) {
-    for (; count >= TOGETHER; count -= TOGETHER, who += TOGETHER, ahead = NULL) scan_list(s, list, who, TOGETHER, ahead);
-#define GROUP(size) case size: if (size < TOGETHER) scan_list(s, list, who, size, ahead); break;
-    switch (count) { GROUP(1) GROUP(2) GROUP(3) GROUP(4) GROUP(5) GROUP(6) GROUP(7) }
+    for (; count >= TOGETHER; count -= TOGETHER, who += TOGETHER, ahead = NULL)
+        scan_list(s, list, who, TOGETHER, ahead);
+#define GROUP(size)                                                                                                    \
+    case size:                                                                                                         \
+        if (size < TOGETHER) scan_list(s, list, who, size, ahead);                                                     \
+        break;
+    switch (count) {
+        GROUP(1)
+        GROUP(2)
+        GROUP(3)
+        GROUP(4)
+        GROUP(5)
+        GROUP(6)
+        GROUP(7)
+    }
 }
 
-static void halve_codes(const int8_t *restrict codes, int count, int width, int8_t *restrict halves, int32_t *restrict bias) {
+static void halve_codes(const int8_t *restrict codes, int count, int width, int8_t *restrict halves,
+                        int32_t *restrict bias) {
     for (size_t i = 0; i < (size_t)count * width; i++) halves[i] = (codes[i] + 1) >> 1;
     for (int i = 0; i < count; i++, halves += width) {
         int sum = 0;
@@ -122,7 +142,8 @@ static void halve_codes(const int8_t *restrict codes, int count, int width, int8
 
 /* Sort the queries into `who` by the list that they probe; `ends` closes each list's run.
  * Returns the number of lists that are `wanted`. */
-static int group_by_list(const int32_t *probes, int count, int each, int lists, int32_t *who, int32_t *ends, int32_t *wanted) {
+static int group_by_list(const int32_t *probes, int count, int each, int lists, int32_t *who, int32_t *ends,
+                         int32_t *wanted) {
     int distinct = 0;
     memset(ends, 0, (lists + 1) * sizeof(int32_t));
     for (int i = 0; i < count * each; i++)
@@ -150,9 +171,11 @@ static void list_blocks(const gr_lists *lists, const int32_t *wanted, int distin
 
 /* Improve `scores` and `ids`, each (count, 16), with the lists in `probes`, (count, each).
  * A probe that names no list is passed over. Returns -1 when memory runs out. */
-int GR_KERNEL(gr_scan)(const gr_lists *lists, const int8_t *codes, const int32_t *probes, int count, int each, int32_t *scores, int32_t *ids) {
+int GR_KERNEL(gr_scan)(const gr_lists *lists, const int8_t *codes, const int32_t *probes, int count, int each,
+                       int32_t *scores, int32_t *ids) {
     const int lead = LEAD_BYTES / (lists->width * GR_BLOCK);
-    const size_t total = (size_t)count * each, numbers = 2 * total + lists->lists + 2 + count + lists->starts[lists->lists] + lead + 16;
+    const size_t total = (size_t)count * each,
+                 numbers = 2 * total + lists->lists + 2 + count + lists->starts[lists->lists] + lead + 16;
     int32_t *who = malloc(numbers * sizeof(int32_t) + (size_t)count * lists->width);
     if (!who) return -1;
     int32_t *wanted = who + total, *ends = wanted + total + 1, *bias = ends + lists->lists + 1, *blocks = bias + count;
@@ -170,7 +193,8 @@ int GR_KERNEL(gr_scan)(const gr_lists *lists, const int8_t *codes, const int32_t
 }
 
 /* The best `each` of every query's 16 lanes, in order, by counting the lanes that beat each one. */
-void GR_KERNEL(gr_leaders)(const int32_t *scores, const int32_t *ids, int count, int each, float *similarities, int32_t *leaders) {
+void GR_KERNEL(gr_leaders)(const int32_t *scores, const int32_t *ids, int count, int each, float *similarities,
+                           int32_t *leaders) {
     for (int i = 0; i < count; i++, scores += GR_BLOCK, ids += GR_BLOCK, similarities += each, leaders += each) {
         int32_t rank[GR_BLOCK], lane_at[GR_BLOCK];
         for (int p = 0; p < GR_BLOCK; p += VW) {
@@ -180,6 +204,8 @@ void GR_KERNEL(gr_leaders)(const int32_t *scores, const int32_t *ids, int count,
             vi_store(rank + p, beaten);
         }
         for (int lane = 0; lane < GR_BLOCK; lane++) lane_at[rank[lane]] = lane;
-        for (int n = 0; n < each; n++) leaders[n] = ids[lane_at[n]], similarities[n] = scores[lane_at[n]] * (2.0f / GR_ENTRY_SCALE / GR_ENTRY_SCALE);
+        for (int n = 0; n < each; n++)
+            leaders[n] = ids[lane_at[n]],
+            similarities[n] = scores[lane_at[n]] * (2.0f / GR_ENTRY_SCALE / GR_ENTRY_SCALE);
     }
 }

@@ -14,8 +14,13 @@ typedef struct {
 } gr_lists;
 
 GR_DECLARE(void, gr_quantise, (const float *rows, const float *offset, ptrdiff_t count, int width, int8_t *codes))
-GR_DECLARE(void, gr_project, (const float *rows, ptrdiff_t count, int width, const float *matrix, const float *offset, int dimensions, int8_t *codes))
-GR_DECLARE(int, gr_scan, (const gr_lists *lists, const int8_t *codes, const int32_t *probes, int count, int each, int32_t *scores, int32_t *ids))
-GR_DECLARE(void, gr_leaders, (const int32_t *scores, const int32_t *ids, int count, int each, float *similarities, int32_t *leaders))
+GR_DECLARE(void, gr_project,
+           (const float *rows, ptrdiff_t count, int width, const float *matrix, const float *offset, int dimensions,
+            int8_t *codes))
+GR_DECLARE(int, gr_scan,
+           (const gr_lists *lists, const int8_t *codes, const int32_t *probes, int count, int each, int32_t *scores,
+            int32_t *ids))
+GR_DECLARE(void, gr_leaders,
+           (const int32_t *scores, const int32_t *ids, int count, int each, float *similarities, int32_t *leaders))
 
 #endif

@@ -11,20 +11,22 @@ enum { FAR = 2, SIDE = 2 * FAR + 1, MOVES = SIDE * SIDE };
 
 /* A graph's planes, after its normalised cells. */
 enum {
-    WAVES = GR_LANES_PER_CELL,           /* the complex responses */
-    INSIDE = WAVES + 2 * GR_DIRECTIONS,  /* weights: on the object, */
-    RIM, OUTSIDE,                        /* on its outline, just off it, */
-    CLEAR,                               /* and clear of whatever is behind it */
-    NODE_X, NODE_Y                       /* about the middle, in units of the radius */
+    WAVES = GR_LANES_PER_CELL,          /* the complex responses */
+    INSIDE = WAVES + 2 * GR_DIRECTIONS, /* weights: on the object, */
+    RIM,
+    OUTSIDE, /* on its outline, just off it, */
+    CLEAR,   /* and clear of whatever is behind it */
+    NODE_X,
+    NODE_Y /* about the middle, in units of the radius */
 };
 
 #define EACH_NODE(i, count) for (int i = 0; i < (count); i += VW)
 
 typedef struct {
     const gr_graph *graph;
-    int count, stride;   /* nodes in a plane; and the stride of planes with zeros either side */
-    double matrix[9];    /* from the graph's view to the image */
-    float shift[3];      /* the image's lightness and colour, less the example's */
+    int count, stride; /* nodes in a plane; and the stride of planes with zeros either side */
+    double matrix[9];  /* from the graph's view to the image */
+    float shift[3];    /* the image's lightness and colour, less the example's */
     float *seen, *pooled, *inside, *rim, *visible, *support, *line; /* with zeros either side */
     float *view, *scratch, *cells, *waves, *moved, *fit, *best, *spare;
     int32_t *choice;
@@ -34,7 +36,9 @@ GR_INLINE vf own(const workspace *w, int plane, int i) { return vf_load(w->graph
 GR_INLINE vf square(vf v) { return v * v; }
 GR_INLINE vf positive(vf v) { return vf_max(v, (vf){0}); }
 GR_INLINE int any_weight(vf weights) { return vi_above((vi)weights, (vi){0}) != 0; }
-GR_INLINE int offset_of(const workspace *w, int move) { return (move / SIDE - FAR) * w->graph->columns + move % SIDE - FAR; }
+GR_INLINE int offset_of(const workspace *w, int move) {
+    return (move / SIDE - FAR) * w->graph->columns + move % SIDE - FAR;
+}
 GR_INLINE float radius_of(const gr_graph *g) { return GR_CELL * sqrtf(g->rows * g->columns) / 2; }
 GR_INLINE float middle_x(const gr_graph *g) { return GR_CELL * (g->columns - 1) / 2.0f; }
 GR_INLINE float middle_y(const gr_graph *g) { return GR_CELL * (g->rows - 1) / 2.0f; }
@@ -48,7 +52,8 @@ static float *take(float **from, size_t floats) {
 /* Returns the memory to free, or NULL. */
 static void *open_workspace(workspace *w, const gr_graph *graph) {
     const size_t count = gr_graph_stride(graph->rows, graph->columns), plane = graph->rows * graph->columns;
-    const size_t guard = whole_vectors(FAR * (graph->columns + 1)), stride = count + guard, guarded = GR_LANES_PER_CELL + MOVES + 5;
+    const size_t guard = whole_vectors(FAR * (graph->columns + 1)), stride = count + guard,
+                 guarded = GR_LANES_PER_CELL + MOVES + 5;
     const size_t view = graph->colours * count * GR_CELL * GR_CELL, scratch = cells_scratch(GR_CELL * graph->columns);
     const size_t cells = GR_LANES_PER_CELL * count + 16;
     void *memory = malloc((16 + guard + guarded * stride + view + scratch + 3 * cells + 10 * count) * sizeof(float));
@@ -73,7 +78,8 @@ GR_INLINE void pool(const workspace *w, const float *from, float *to, int step) 
     float *line = w->line;
     const int count = w->count, down = step * w->graph->columns;
     EACH_NODE(i, count) vf_store(line + i, vf_load(from + i - step) + vf_load(from + i) + vf_load(from + i + step));
-    EACH_NODE(i, count) vf_store(to + i, (vf_load(line + i - down) + vf_load(line + i) + vf_load(line + i + down)) * (1.0f / 9));
+    EACH_NODE(i, count)
+        vf_store(to + i, (vf_load(line + i - down) + vf_load(line + i) + vf_load(line + i + down)) * (1.0f / 9));
 }
 
 /* The mean over a window of 7 by 7 nodes. */
@@ -85,7 +91,8 @@ static float normalise(const workspace *w, const float *inside, float *out, int 
     const int plane = w->graph->rows * w->graph->columns;
     vf total = {0}, weight = {0};
     EACH_NODE(i, w->count) total += vf_load(inside + i) * vf_load(w->cells + i), weight += vf_load(inside + i);
-    const float energy = vf_sum(total) / (vf_sum(weight) + 1e-6f), faint = 0.12f * energy + 0.003f, gentle = energy + 0.03f;
+    const float energy = vf_sum(total) / (vf_sum(weight) + 1e-6f), faint = 0.12f * energy + 0.003f,
+                gentle = energy + 0.03f;
     EACH_NODE(i, w->count) {
         vf c[GR_LANES_PER_CELL], colour = {0}, texture = {0};
         for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) c[lane] = vf_load(w->cells + lane * plane + i);
@@ -94,11 +101,13 @@ static float normalise(const workspace *w, const float *inside, float *out, int 
             c[GR_HARMONIC2] += 0.7f * energy * (x * x - y * y), c[GR_HARMONIC2 + 1] += 1.4f * energy * x * y;
             colour += x * x + y * y;
         }
-        for (int lane = GR_HARMONIC2; lane < GR_RED_SLOPE; lane++) c[lane] *= lane < GR_HARMONIC4 ? 1 : 1.3f, texture += square(c[lane]);
+        for (int lane = GR_HARMONIC2; lane < GR_RED_SLOPE; lane++)
+            c[lane] *= lane < GR_HARMONIC4 ? 1 : 1.3f, texture += square(c[lane]);
         const vf slope = 1.0f / vf_sqrt(square(c[GR_SLOPE]) + square(c[GR_SLOPE + 1]) + gentle * gentle);
         texture = 1.0f / vf_sqrt(texture + faint * faint), colour = 1.0f / vf_sqrt(colour + 0.09f);
         c[GR_ENERGY] /= c[GR_ENERGY] + energy + 0.01f;
-        for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++) c[lane] *= lane < GR_HARMONIC2 ? slope : lane < GR_RED_SLOPE ? texture : colour;
+        for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++)
+            c[lane] *= lane < GR_HARMONIC2 ? slope : lane < GR_RED_SLOPE ? texture : colour;
         for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) vf_store(out + lane * stride + i, c[lane]);
     }
     return energy;
@@ -111,7 +120,8 @@ int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *gr
     const int plane = graph->rows * graph->columns, n = w.count;
     float *planes = graph->planes;
     make_cells(view, graph->colours, GR_CELL * graph->rows, GR_CELL * graph->columns, w.scratch, w.cells, w.waves);
-    for (int lane = 0; lane < 2 * GR_DIRECTIONS; lane++) memcpy(planes + (WAVES + lane) * n, w.waves + lane * plane, plane * sizeof(float));
+    for (int lane = 0; lane < 2 * GR_DIRECTIONS; lane++)
+        memcpy(planes + (WAVES + lane) * n, w.waves + lane * plane, plane * sizeof(float));
     memcpy(w.inside, cover, plane * sizeof(float));
     pool(&w, w.inside, w.support, 1);
     EACH_NODE(i, n) {
@@ -135,21 +145,26 @@ int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *gr
 /* Where nodes lie in the image, in homogeneous coordinates, after a move in the graph's view. */
 GR_INLINE void project(const workspace *w, int i, vf dx, vf dy, vf at[3]) {
     const gr_graph *g = w->graph;
-    const vf x = own(w, NODE_X, i) * radius_of(g) + middle_x(g) + dx, y = own(w, NODE_Y, i) * radius_of(g) + middle_y(g) + dy;
-    for (int k = 0; k < 3; k++) at[k] = (float)w->matrix[3 * k] * x + (float)w->matrix[3 * k + 1] * y + (float)w->matrix[3 * k + 2];
+    const vf x = own(w, NODE_X, i) * radius_of(g) + middle_x(g) + dx,
+             y = own(w, NODE_Y, i) * radius_of(g) + middle_y(g) + dy;
+    for (int k = 0; k < 3; k++)
+        at[k] = (float)w->matrix[3 * k] * x + (float)w->matrix[3 * k + 1] * y + (float)w->matrix[3 * k + 2];
 }
 
 /* Describe the image under the graph, and weigh only the nodes that lie inside its frame. */
 static void look(workspace *w, const gr_mipmap *image, int with_waves) {
     const gr_graph *g = w->graph;
     GR_KERNEL(gr_warp)(image, w->matrix, w->view, g->colours, GR_CELL * g->rows, GR_CELL * g->columns);
-    make_cells(w->view, g->colours, GR_CELL * g->rows, GR_CELL * g->columns, w->scratch, w->cells, with_waves ? w->waves : NULL);
+    make_cells(w->view, g->colours, GR_CELL * g->rows, GR_CELL * g->columns, w->scratch, w->cells,
+               with_waves ? w->waves : NULL);
     EACH_NODE(i, w->count) {
         vf at[3];
         project(w, i, (vf){0}, (vf){0}, at);
-        const vi across = (at[0] >= -at[2]) & (at[0] <= at[2] * (float)image->width), down = (at[1] >= -at[2]) & (at[1] <= at[2] * (float)image->height);
+        const vi across = (at[0] >= -at[2]) & (at[0] <= at[2] * (float)image->width),
+                 down = (at[1] >= -at[2]) & (at[1] <= at[2] * (float)image->height);
         const vf visible = vf_select(across & down, vf_splat(1), (vf){0});
-        vf_store(w->visible + i, visible), vf_store(w->inside + i, visible * own(w, INSIDE, i)), vf_store(w->rim + i, visible * own(w, RIM, i));
+        vf_store(w->visible + i, visible), vf_store(w->inside + i, visible * own(w, INSIDE, i)),
+            vf_store(w->rim + i, visible * own(w, RIM, i));
     }
     if (!with_waves) normalise(w, w->inside, w->seen, w->stride);
 }

@@ -10,13 +10,17 @@
 
 enum { PARTS = GR_LANES_PER_CELL / VW, ANGLES = 32 };
 
-typedef struct { vf part[PARTS]; } cell;
+typedef struct {
+    vf part[PARTS];
+} cell;
 
 static float WAVES[6][ANGLES];
 
 __attribute__((constructor)) static void make_waves(void) {
     for (int h = 0; h < 3; h++)
-        for (int a = 0; a < ANGLES; a++) WAVES[2 * h][a] = cos((1 << h) * 2 * M_PI * a / ANGLES), WAVES[2 * h + 1][a] = sin((1 << h) * 2 * M_PI * a / ANGLES);
+        for (int a = 0; a < ANGLES; a++)
+            WAVES[2 * h][a] = cos((1 << h) * 2 * M_PI * a / ANGLES),
+                      WAVES[2 * h + 1][a] = sin((1 << h) * 2 * M_PI * a / ANGLES);
 }
 
 int GR_KERNEL(gr_cells)(const float *planes, int colours, int height, int width, float *cells) {
@@ -27,13 +31,15 @@ int GR_KERNEL(gr_cells)(const float *planes, int colours, int height, int width,
     float *planar = memory + scratch;
     make_cells(planes, colours, height, width, memory, planar, NULL);
     for (size_t i = 0; i < plane; i++)
-        for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) cells[i * GR_LANES_PER_CELL + lane] = planar[lane * plane + i];
+        for (int lane = 0; lane < GR_LANES_PER_CELL; lane++)
+            cells[i * GR_LANES_PER_CELL + lane] = planar[lane * plane + i];
     free(memory);
     return 0;
 }
 
 /* The centre and the ring, whose first node lies along (dx, dy). All is in cells. */
-GR_INLINE void sample_nodes(const float *cells, int rows, int columns, float x, float y, float dx, float dy, cell nodes[GR_PARQUET_NODES]) {
+GR_INLINE void sample_nodes(const float *cells, int rows, int columns, float x, float y, float dx, float dy,
+                            cell nodes[GR_PARQUET_NODES]) {
     static const float ALONG[16] = {0, 1, 0.70710678f, 0, -0.70710678f, -1, -0.70710678f, 0, 0.70710678f};
     static const float ACROSS[16] = {0, 0, 0.70710678f, 1, 0.70710678f, 0, -0.70710678f, -1, -0.70710678f};
     float fx[16], fy[16];
@@ -43,11 +49,13 @@ GR_INLINE void sample_nodes(const float *cells, int rows, int columns, float x, 
         const vf u = vf_min(vf_max(x + dx * along - dy * across, (vf){0}), vf_splat(columns - 1));
         const vf v = vf_min(vf_max(y + dy * along + dx * across, (vf){0}), vf_splat(rows - 1));
         const vi column = vi_from(vf_min(u, vf_splat(columns - 2))), row = vi_from(vf_min(v, vf_splat(rows - 2)));
-        vf_store(fx + n, u - vf_from(column)), vf_store(fy + n, v - vf_from(row)), vi_store(at + n, row * columns + column);
+        vf_store(fx + n, u - vf_from(column)), vf_store(fy + n, v - vf_from(row)),
+            vi_store(at + n, row * columns + column);
     }
     for (int n = 0; n < GR_PARQUET_NODES; n++)
         for (int p = 0; p < PARTS; p++) {
-            const float *upper = cells + (size_t)at[n] * GR_LANES_PER_CELL + p * VW, *lower = upper + columns * GR_LANES_PER_CELL;
+            const float *upper = cells + (size_t)at[n] * GR_LANES_PER_CELL + p * VW,
+                        *lower = upper + columns * GR_LANES_PER_CELL;
             vf a = vf_load(upper), b = vf_load(lower);
             a += fx[n] * (vf_load(upper + GR_LANES_PER_CELL) - a);
             b += fx[n] * (vf_load(lower + GR_LANES_PER_CELL) - b);
@@ -66,7 +74,8 @@ GR_INLINE void mean_of(const cell nodes[GR_PARQUET_NODES], float centre, float *
 /* The peaks of the direction profile within `rival` of the highest. */
 GR_INLINE int directions(const float *mean, const gr_parquet_shape *shape, float *angles) {
     const float slope = 0.5f, fourth = 0.5f;
-    const float terms[6] = {slope * mean[GR_SLOPE], slope * mean[GR_SLOPE + 1], mean[GR_HARMONIC2], mean[GR_HARMONIC2 + 1], fourth * mean[GR_HARMONIC4], fourth * mean[GR_HARMONIC4 + 1]};
+    const float terms[6] = {slope * mean[GR_SLOPE], slope * mean[GR_SLOPE + 1],  mean[GR_HARMONIC2],
+                            mean[GR_HARMONIC2 + 1], fourth * mean[GR_HARMONIC4], fourth * mean[GR_HARMONIC4 + 1]};
     float wrapped[ANGLES + 2], *profile = wrapped + 1;
     vf top = {0};
     for (int a = 0; a < ANGLES; a += VW) {
@@ -77,13 +86,15 @@ GR_INLINE int directions(const float *mean, const gr_parquet_shape *shape, float
     }
     const float best = vf_top(top);
     uint32_t bits = 0;
-    for (int a = 0; a < ANGLES; a += VW) bits |= vi_above((vi)vf_load(profile + a), (vi)vf_splat(best * shape->rival) - 1) << a;
+    for (int a = 0; a < ANGLES; a += VW)
+        bits |= vi_above((vi)vf_load(profile + a), (vi)vf_splat(best * shape->rival) - 1) << a;
     profile[-1] = profile[ANGLES - 1], profile[ANGLES] = profile[0];
     int found = 0;
     for (; bits && found < (shape->rival < 1 ? GR_PARQUET_TURNS : 1); bits &= bits - 1) {
         const int a = __builtin_ctz(bits);
         const float before = profile[a - 1], here = profile[a], after = profile[a + 1];
-        if (here >= before && here > after) angles[found++] = (a + 0.5f * (after - before) / (2 * here - before - after)) * (float)(2 * M_PI / ANGLES);
+        if (here >= before && here > after)
+            angles[found++] = (a + 0.5f * (after - before) / (2 * here - before - after)) * (float)(2 * M_PI / ANGLES);
     }
     return found;
 }
@@ -93,24 +104,31 @@ GR_INLINE void describe(const cell nodes[GR_PARQUET_NODES], float c, float s, fl
     float mean[GR_LANES_PER_CELL], spread = 0;
     mean_of(nodes, 1, mean);
     for (int n = 0; n < GR_PARQUET_NODES; n++) spread += fabsf(nodes[n].part[0][GR_LIGHT] - mean[GR_LIGHT]);
-    const float texture = 1 / (mean[GR_ENERGY] + 0.03f), light = 0.3f / (spread / GR_PARQUET_NODES + 0.1f), colour = 1.5f;
+    const float texture = 1 / (mean[GR_ENERGY] + 0.03f), light = 0.3f / (spread / GR_PARQUET_NODES + 0.1f),
+                colour = 1.5f;
     const float slope = 0.15f * texture, h2 = 1.5f * texture, h4 = 1.7f * texture, h6 = texture, edge = 0.65f;
     /* More of the mean colour helps in a studio, and hurts under a shop's lamps. */
     const float removed = 1 - 0.45f / sqrtf(1 + 4 * (mean[GR_RED] * mean[GR_RED] + mean[GR_BLUE] * mean[GR_BLUE]));
-    const float c2 = c * c - s * s, s2 = 2 * c * s, c4 = c2 * c2 - s2 * s2, s4 = 2 * c2 * s2, c6 = c4 * c2 - s4 * s2, s6 = s4 * c2 + c4 * s2;
-    const float offset[GR_LANES_PER_CELL] = {mean[GR_ENERGY], mean[GR_LIGHT], removed * mean[GR_RED], removed * mean[GR_BLUE]};
-    const float real[GR_LANES_PER_CELL] = {
-        0.9f * texture, light, colour, colour, slope * c, slope * c, h2 * c2, h2 * c2, h4 * c4, h4 * c4, h6 * c6, h6 * c6, edge * c, edge * c, edge * c, edge * c};
-    const float imaginary[GR_LANES_PER_CELL] = {
-        0, 0, 0, 0, slope * s, -slope * s, h2 * s2, -h2 * s2, h4 * s4, -h4 * s4, h6 * s6, -h6 * s6, edge * s, -edge * s, edge * s, -edge * s};
+    const float c2 = c * c - s * s, s2 = 2 * c * s, c4 = c2 * c2 - s2 * s2, s4 = 2 * c2 * s2, c6 = c4 * c2 - s4 * s2,
+                s6 = s4 * c2 + c4 * s2;
+    const float offset[GR_LANES_PER_CELL] = {mean[GR_ENERGY], mean[GR_LIGHT], removed * mean[GR_RED],
+                                             removed * mean[GR_BLUE]};
+    const float real[GR_LANES_PER_CELL] = {0.9f * texture, light,    colour,   colour,  slope * c, slope * c,
+                                           h2 * c2,        h2 * c2,  h4 * c4,  h4 * c4, h6 * c6,   h6 * c6,
+                                           edge * c,       edge * c, edge * c, edge * c};
+    const float imaginary[GR_LANES_PER_CELL] = {0,        0,         0,        0,        slope * s, -slope * s,
+                                                h2 * s2,  -h2 * s2,  h4 * s4,  -h4 * s4, h6 * s6,   -h6 * s6,
+                                                edge * s, -edge * s, edge * s, -edge * s};
     for (int p = 0; p < PARTS; p++)
         for (int n = 0; n < GR_PARQUET_NODES; n++) {
             const vf v = nodes[n].part[p] - vf_load(offset + p * VW);
-            vf_store(out + n * GR_LANES_PER_CELL + p * VW, v * vf_load(real + p * VW) + vf_swap(v) * vf_load(imaginary + p * VW));
+            vf_store(out + n * GR_LANES_PER_CELL + p * VW,
+                     v * vf_load(real + p * VW) + vf_swap(v) * vf_load(imaginary + p * VW));
         }
 }
 
-int GR_KERNEL(gr_parquets)(const float *cells, int rows, int columns, const float *points, int count, const gr_parquet_shape *shape, float *xy, float *angles, float *descriptors) {
+int GR_KERNEL(gr_parquets)(const float *cells, int rows, int columns, const float *points, int count,
+                           const gr_parquet_shape *shape, float *xy, float *angles, float *descriptors) {
     const float radius = shape->radius / GR_CELL;
     cell nodes[GR_PARQUET_NODES];
     int made = 0;
@@ -119,7 +137,8 @@ int GR_KERNEL(gr_parquets)(const float *cells, int rows, int columns, const floa
         sample_nodes(cells, rows, columns, points[2 * i] / GR_CELL, points[2 * i + 1] / GR_CELL, radius, 0, nodes);
         mean_of(nodes, 2, mean);
         if (!(mean[GR_ENERGY] >= shape->floor)) continue;
-        for (int found = directions(mean, shape, angles + made); found; found--, made++) xy[2 * made] = points[2 * i], xy[2 * made + 1] = points[2 * i + 1];
+        for (int found = directions(mean, shape, angles + made); found; found--, made++)
+            xy[2 * made] = points[2 * i], xy[2 * made + 1] = points[2 * i + 1];
     }
     for (int i = 0; i < made; i++) {
         const float c = cosf(angles[i]), s = sinf(angles[i]);

@@ -10,14 +10,19 @@ enum { RIVALS = 10, TWINS = 5 };
 #define REACH 0.16f       /* and from a fitted one */
 #define OUTRUN 0.15f      /* a placement with less than this share of a rival's strength is dropped */
 
-typedef struct { int first, last; } stretch;
+typedef struct {
+    int first, last;
+} stretch;
 
 /* An affine map with its turn and size, and the inverse square of its reach. */
-typedef struct { float m[6], x, y, log_size, near; } guess;
+typedef struct {
+    float m[6], x, y, log_size, near;
+} guess;
 
 static int stronger_placement(const void *a, const void *b) {
     const gr_placement *x = a, *y = b;
-    return x->strength != y->strength ? (x->strength < y->strength) - (x->strength > y->strength) : memcmp(x, y, sizeof *x);
+    return x->strength != y->strength ? (x->strength < y->strength) - (x->strength > y->strength)
+                                      : memcmp(x, y, sizeof *x);
 }
 
 /* An example's votes in the bands that a map of it can reach. */
@@ -39,14 +44,17 @@ static stretch within_reach(const gr_ballot *all, int example, const float *m) {
 
 GR_INLINE guess guess_of(const float *m, float reach) {
     const float x = m[0] + m[4], y = m[3] - m[1], length = sqrtf(x * x + y * y) + 1e-20f, size = length / 2;
-    return (guess){{m[0], m[1], m[2], m[3], m[4], m[5]}, x / length, y / length, logf(size), 1 / (reach * reach * size * size)};
+    return (guess){
+        {m[0], m[1], m[2], m[3], m[4], m[5]}, x / length, y / length, logf(size), 1 / (reach * reach * size * size)};
 }
 
 /* How well votes agree with a map in place, direction and size: from 0 to 1. */
 GR_INLINE vf agreement(float *const *c, int at, const guess *g) {
     const vf ex = vf_load(c[EX] + at), ey = vf_load(c[EY] + at);
-    const vf dx = vf_load(c[IX] + at) - (g->m[0] * ex + g->m[1] * ey + g->m[2]), dy = vf_load(c[IY] + at) - (g->m[3] * ex + g->m[4] * ey + g->m[5]);
-    const vf size = vf_load(c[LOG_SIZE] + at) - g->log_size, turn = 1.0f - vf_load(c[TURN_X] + at) * g->x - vf_load(c[TURN_Y] + at) * g->y;
+    const vf dx = vf_load(c[IX] + at) - (g->m[0] * ex + g->m[1] * ey + g->m[2]),
+             dy = vf_load(c[IY] + at) - (g->m[3] * ex + g->m[4] * ey + g->m[5]);
+    const vf size = vf_load(c[LOG_SIZE] + at) - g->log_size,
+             turn = 1.0f - vf_load(c[TURN_X] + at) * g->x - vf_load(c[TURN_Y] + at) * g->y;
     const vf closeness = vf_max(1.0f - (dx * dx + dy * dy) * g->near - 1.5f * (size * size + turn), (vf){0});
     return closeness * closeness;
 }
@@ -62,8 +70,23 @@ static void climb(const gr_ballot *all, stretch near, float reach, float *m) {
     for (int at = near.first; at < near.last; at += VW) {
         const vf w = agreement(c, at, &g) * vf_load(c[FREE] + at);
         if (!vi_above((vi)w, (vi){0})) continue;
-        const vf x = vf_load(c[EX] + at), y = vf_load(c[EY] + at), u = vf_load(c[IX] + at) - m[2], v = vf_load(c[IY] + at) - m[5];
-        const vf terms[SUMS] = {vf_splat(1), x, y, u, v, x * x, x * y, y * y, x * u, y * u, x * v, y * v, vf_load(c[LOG_SIZE] + at), vf_load(c[TURN_X] + at), vf_load(c[TURN_Y] + at)};
+        const vf x = vf_load(c[EX] + at), y = vf_load(c[EY] + at), u = vf_load(c[IX] + at) - m[2],
+                 v = vf_load(c[IY] + at) - m[5];
+        const vf terms[SUMS] = {vf_splat(1),
+                                x,
+                                y,
+                                u,
+                                v,
+                                x * x,
+                                x * y,
+                                y * y,
+                                x * u,
+                                y * u,
+                                x * v,
+                                y * v,
+                                vf_load(c[LOG_SIZE] + at),
+                                vf_load(c[TURN_X] + at),
+                                vf_load(c[TURN_Y] + at)};
 #pragma GCC unroll 16
         for (int t = 0; t < SUMS; t++) sums[t] += w * terms[t];
     }
@@ -73,7 +96,8 @@ static void climb(const gr_ballot *all, stretch near, float reach, float *m) {
     const float own = trust_frames * expf(s[SIZE]) / (sqrtf(s[TX] * s[TX] + s[TY] * s[TY]) + 1e-20f);
     const float xx = s[XX] - s[X] * s[X], xy = s[XY] - s[X] * s[Y], yy = s[YY] - s[Y] * s[Y];
     const float xu = s[XU] - s[X] * s[U], yu = s[YU] - s[Y] * s[U], xv = s[XV] - s[X] * s[V], yv = s[YV] - s[Y] * s[V];
-    const float a = (xu + yv + own * s[TX]) / (xx + yy + trust_frames), b = (xv - yu + own * s[TY]) / (xx + yy + trust_frames);
+    const float a = (xu + yv + own * s[TX]) / (xx + yy + trust_frames),
+                b = (xv - yu + own * s[TY]) / (xx + yy + trust_frames);
     const float p = xx + stiffness, q = yy + stiffness, det = p * q - xy * xy;
     const float right[2][2] = {{xu + stiffness * a, yu - stiffness * b}, {xv + stiffness * b, yv + stiffness * a}};
     for (int row = 0; row < 2; row++, m += 3) {
@@ -96,7 +120,8 @@ static float spend(const gr_ballot *all, stretch near, const float *m) {
 }
 
 /* Returns whether the seed gave a placement. */
-static int follow_up(const gr_ballot *all, gr_seed from, gr_shape shape, const gr_vote_limits *limits, gr_placement *out) {
+static int follow_up(const gr_ballot *all, gr_seed from, gr_shape shape, const gr_vote_limits *limits,
+                     gr_placement *out) {
     float *const *c = all->column;
     const int at = from.vote;
     if (!(c[FREE][at] > 0)) return 0;
@@ -140,15 +165,18 @@ static gr_ballot *strongest(gr_ballot *const *ballots, int count) {
     gr_ballot *best = NULL;
     for (int i = 0; i < count; i++) {
         gr_ballot *each = ballots[i];
-        if (each->used < each->count && (!best || each->seeds[each->used].strength > best->seeds[best->used].strength)) best = each;
+        if (each->used < each->count && (!best || each->seeds[each->used].strength > best->seeds[best->used].strength))
+            best = each;
     }
     return best;
 }
 
-int GR_KERNEL(gr_place)(gr_ballot *const *ballots, int count, const gr_shape *shapes, const gr_vote_limits *limits, gr_placement *out) {
+int GR_KERNEL(gr_place)(gr_ballot *const *ballots, int count, const gr_shape *shapes, const gr_vote_limits *limits,
+                        gr_placement *out) {
     int placed = 0;
     gr_ballot *from;
-    for (int tried = 0; tried < SEEDS_EACH * limits->most && placed < limits->most && (from = strongest(ballots, count)); tried++) {
+    for (int tried = 0;
+         tried < SEEDS_EACH * limits->most && placed < limits->most && (from = strongest(ballots, count)); tried++) {
         const gr_seed seed = from->seeds[from->used++];
         placed += follow_up(from, seed, shapes[seed.owner], limits, out + placed);
     }

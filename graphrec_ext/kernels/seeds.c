@@ -14,7 +14,11 @@ enum { SEEDS_EACH = 6 }; /* tried for each placement that is wanted: a strong ob
 #define BIN_LOG_SIZE 0.6f
 #define BIN_PLACE 0.3f /* of the object's length */
 
-typedef struct { uint32_t key; float weight, heaviest; int32_t vote; } bin;
+typedef struct {
+    uint32_t key;
+    float weight, heaviest;
+    int32_t vote;
+} bin;
 
 /* Within 0.005 radians. */
 GR_INLINE vf vf_angle(vf x, vf y) {
@@ -45,7 +49,8 @@ static int stronger_seed(const void *a, const void *b) {
     return x->strength != y->strength ? (x->strength < y->strength) - (x->strength > y->strength) : x->vote - y->vote;
 }
 
-static void sort_votes(const gr_vote *votes, int count, const gr_shape *shapes, int examples, gr_ballot *all, int32_t *next, int32_t *order) {
+static void sort_votes(const gr_vote *votes, int count, const gr_shape *shapes, int examples, gr_ballot *all,
+                       int32_t *next, int32_t *order) {
     int32_t firsts[BANDS + 1] = {0};
     for (int i = 0; i < count; i++) firsts[band_of(all, votes[i].image.y) + 1]++;
     for (int band = 0; band < BANDS; band++) firsts[band + 1] += firsts[band];
@@ -59,7 +64,8 @@ static void sort_votes(const gr_vote *votes, int count, const gr_shape *shapes, 
         const int at = next[vote->owner]++;
         const float shrink = 1 / shape.size, grow = shape.size / (e.dx * e.dx + e.dy * e.dy);
         c[EX][at] = (e.x - shape.x) * shrink, c[EY][at] = (e.y - shape.y) * shrink, c[IX][at] = q.x, c[IY][at] = q.y;
-        c[TURN_X][at] = (q.dx * e.dx + q.dy * e.dy) * grow, c[TURN_Y][at] = (q.dy * e.dx - q.dx * e.dy) * grow, c[FREE][at] = vote->weight;
+        c[TURN_X][at] = (q.dx * e.dx + q.dy * e.dy) * grow, c[TURN_Y][at] = (q.dy * e.dx - q.dx * e.dy) * grow,
+        c[FREE][at] = vote->weight;
     }
     for (int example = 0; example < examples; example++)
         for (int at = next[example]; at < all->starts[example + 1]; at++) c[IY][at] = BANDS / all->per_band;
@@ -74,13 +80,16 @@ static void screen_votes(const gr_ballot *all, int example, float length, const 
         const vf x = vf_load(c[TURN_X] + at), y = vf_load(c[TURN_Y] + at), size = vf_sqrt(x * x + y * y);
         const vi sought = (size > smallest) & (size <= largest) & (x >= least_cosine * size);
         const vf safe = vf_select(sought, size, vf_splat(1));
-        vf_store(c[TURN_X] + at, vf_select(sought, x / safe, (vf){0})), vf_store(c[TURN_Y] + at, vf_select(sought, y / safe, (vf){0}));
-        vf_store(c[LOG_SIZE] + at, vf_log(safe)), vf_store(c[FREE] + at, vf_select(sought, vf_load(c[FREE] + at), (vf){0}));
+        vf_store(c[TURN_X] + at, vf_select(sought, x / safe, (vf){0})),
+            vf_store(c[TURN_Y] + at, vf_select(sought, y / safe, (vf){0}));
+        vf_store(c[LOG_SIZE] + at, vf_log(safe)),
+            vf_store(c[FREE] + at, vf_select(sought, vf_load(c[FREE] + at), (vf){0}));
     }
 }
 
 /* One example's seeds: the heaviest vote of each bin that holds more than one. */
-static int find_seeds(const gr_ballot *all, int example, float fill, const gr_vote_limits *limits, bin *bins, gr_seed *seeds) {
+static int find_seeds(const gr_ballot *all, int example, float fill, const gr_vote_limits *limits, bin *bins,
+                      gr_seed *seeds) {
     float *const *c = all->column;
     const int first = all->starts[example], last = all->starts[example + 1];
     int bits = 6, found = 0;
@@ -91,13 +100,16 @@ static int find_seeds(const gr_ballot *all, int example, float fill, const gr_vo
             unsigned voting = vi_above((vi)vf_load(c[FREE] + at), (vi){0});
             if (!voting) continue;
             const float half = 0.5f * lattice;
-            const vf x = vf_load(c[TURN_X] + at), y = vf_load(c[TURN_Y] + at), ex = vf_load(c[EX] + at), ey = vf_load(c[EY] + at);
+            const vf x = vf_load(c[TURN_X] + at), y = vf_load(c[TURN_Y] + at), ex = vf_load(c[EX] + at),
+                     ey = vf_load(c[EY] + at);
             const vf log_size = vf_load(c[LOG_SIZE] + at), size = vf_exp(log_size);
-            const vi step = bin_of(log_size * (1 / BIN_LOG_SIZE) + half), turn = bin_of(vf_angle(x, y) * (BIN_TURNS / 6.2831853f) + half) % BIN_TURNS;
+            const vi step = bin_of(log_size * (1 / BIN_LOG_SIZE) + half),
+                     turn = bin_of(vf_angle(x, y) * (BIN_TURNS / 6.2831853f) + half) % BIN_TURNS;
             const vf across = vf_exp((half - 0.5f - vf_from(step - 32768)) * BIN_LOG_SIZE) * (1 / BIN_PLACE);
             const vi column = bin_of((vf_load(c[IX] + at) - size * (x * ex - y * ey)) * across + half);
             const vi row = bin_of((vf_load(c[IY] + at) - size * (y * ex + x * ey)) * across + half);
-            const vi keys = (column * 0x2c1b3c6d + row * 0x297a2d39 + ((step * BIN_TURNS + turn) * 2 + lattice) * 0x61c88647) | 1;
+            const vi keys =
+                (column * 0x2c1b3c6d + row * 0x297a2d39 + ((step * BIN_TURNS + turn) * 2 + lattice) * 0x61c88647) | 1;
             for (; voting; voting &= voting - 1) {
                 const int lane = __builtin_ctz(voting);
                 const uint32_t key = keys[lane];
@@ -131,8 +143,10 @@ static int sort_seeds(gr_seed *seeds, int count, int needed) {
     return kept;
 }
 
-int GR_KERNEL(gr_sow)(const gr_vote *votes, int count, const gr_shape *shapes, int examples, const gr_vote_limits *limits, gr_ballot *all) {
-    *all = (gr_ballot){.starts = malloc((2 * (size_t)examples + 1 + count) * sizeof(int32_t)), .per_band = BANDS / limits->height};
+int GR_KERNEL(gr_sow)(const gr_vote *votes, int count, const gr_shape *shapes, int examples,
+                      const gr_vote_limits *limits, gr_ballot *all) {
+    *all = (gr_ballot){.starts = malloc((2 * (size_t)examples + 1 + count) * sizeof(int32_t)),
+                       .per_band = BANDS / limits->height};
     if (!all->starts) return -1;
     int32_t *starts = all->starts, *next = starts + examples + 1, *order = next + examples;
     int longest = 0, found = 0;

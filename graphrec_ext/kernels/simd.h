@@ -25,7 +25,8 @@
 #if GR_X86 == 2
 #define VW 16
 #if defined(__clang__)
-#pragma clang attribute push(__attribute__((target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni"))),        \
+                             apply_to = function)
 #else
 #pragma GCC target("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,prefer-vector-width=512")
 #endif
@@ -45,13 +46,25 @@
 typedef float vf __attribute__((vector_size(4 * VW)));
 typedef int32_t vi __attribute__((vector_size(4 * VW)));
 
-GR_INLINE vf vf_load(const float *from) { vf v; memcpy(&v, from, sizeof v); return v; }
-GR_INLINE vi vi_load(const void *from) { vi v; memcpy(&v, from, sizeof v); return v; }
+GR_INLINE vf vf_load(const float *from) {
+    vf v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+GR_INLINE vi vi_load(const void *from) {
+    vi v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
 GR_INLINE void vf_store(float *to, vf v) { memcpy(to, &v, sizeof v); }
 GR_INLINE void vi_store(void *to, vi v) { memcpy(to, &v, sizeof v); }
 GR_INLINE vf vf_splat(float x) { return x - (vf){0}; }
 GR_INLINE vi vi_splat(int32_t x) { return x - (vi){0}; }
-GR_INLINE vi vi_splat_bytes(const void *four) { int32_t x; memcpy(&x, four, 4); return vi_splat(x); }
+GR_INLINE vi vi_splat_bytes(const void *four) {
+    int32_t x;
+    memcpy(&x, four, 4);
+    return vi_splat(x);
+}
 GR_INLINE vf vf_from(vi v) { return __builtin_convertvector(v, vf); }
 GR_INLINE vi vi_from(vf v) { return __builtin_convertvector(v, vi); } /* towards zero */
 GR_INLINE vi vi_select(vi mask, vi yes, vi no) { return (mask & yes) | (~mask & no); }
@@ -74,7 +87,10 @@ GR_INLINE vf vf_sqrt(vf v) { return GR_X86_OP(sqrt_ps)(v); }
 #else
 GR_INLINE vf vf_min(vf a, vf b) { return vf_select(a < b, a, b); }
 GR_INLINE vf vf_max(vf a, vf b) { return vf_select(a > b, a, b); }
-GR_INLINE vf vf_sqrt(vf v) { for (int i = 0; i < VW; i++) v[i] = sqrtf(v[i]); return v; }
+GR_INLINE vf vf_sqrt(vf v) {
+    for (int i = 0; i < VW; i++) v[i] = sqrtf(v[i]);
+    return v;
+}
 #endif
 
 GR_INLINE float vf_sum(vf v) {
@@ -100,10 +116,12 @@ GR_INLINE float vf_top(vf v) {
 
 /* The even or the odd lanes of two vectors laid end to end. */
 #if VW == 16
-#define GR_LANES(n, step) n, n + step, n + 2 * step, n + 3 * step, n + 4 * step, n + 5 * step, n + 6 * step, n + 7 * step, \
-    n + 8 * step, n + 9 * step, n + 10 * step, n + 11 * step, n + 12 * step, n + 13 * step, n + 14 * step, n + 15 * step
+#define GR_LANES(n, step)                                                                                              \
+    n, n + step, n + 2 * step, n + 3 * step, n + 4 * step, n + 5 * step, n + 6 * step, n + 7 * step, n + 8 * step,     \
+        n + 9 * step, n + 10 * step, n + 11 * step, n + 12 * step, n + 13 * step, n + 14 * step, n + 15 * step
 #elif VW == 8
-#define GR_LANES(n, step) n, n + step, n + 2 * step, n + 3 * step, n + 4 * step, n + 5 * step, n + 6 * step, n + 7 * step
+#define GR_LANES(n, step)                                                                                              \
+    n, n + step, n + 2 * step, n + 3 * step, n + 4 * step, n + 5 * step, n + 6 * step, n + 7 * step
 #else
 #define GR_LANES(n, step) n, n + step, n + 2 * step, n + 3 * step
 #endif
@@ -128,7 +146,8 @@ GR_INLINE void vf_store_some(float *to, vf v, ptrdiff_t count) {
     _mm512_mask_storeu_ps(to, count >= VW ? 0xffff : (1u << count) - 1, v);
 #else
     if (count >= VW) vf_store(to, v);
-    else for (int i = 0; i < count; i++) to[i] = v[i];
+    else
+        for (int i = 0; i < count; i++) to[i] = v[i];
 #endif
 }
 

@@ -13,8 +13,8 @@
 #define AHEAD 12
 
 /* Set a bit for each entry of a strip that passes, in the masks of a group of queries. */
-GR_INLINE void bound_strip(const int8_t *tile, const int32_t *offsets, int lane, ptrdiff_t words, const uint8_t *queries,
-                           const int8_t *next, uint64_t masks[GR_QUERY_GROUP]) {
+GR_INLINE void bound_strip(const int8_t *tile, const int32_t *offsets, int lane, ptrdiff_t words,
+                           const uint8_t *queries, const int8_t *next, uint64_t masks[GR_QUERY_GROUP]) {
     vi sums[GR_QUERY_GROUP][STRIP];
     for (int q = 0; q < GR_QUERY_GROUP; q++)
         for (int s = 0; s < STRIP; s++) sums[q][s] = vi_load(offsets + lane + s * VW);
@@ -42,7 +42,8 @@ ptrdiff_t GR_KERNEL(gr_bound)(const int8_t *tile, const int32_t *offsets, int32_
     for (int first = 0; first < count; first += GR_QUERY_GROUP) {
         uint64_t masks[GR_QUERY_GROUP] = {0};
         /* Each group fetches a quarter of the next tile. A prefetch past the last one is harmless. */
-        const int8_t *next = (const int8_t *)((uintptr_t)tile + words * (4 * GR_TILE + first / GR_QUERY_GROUP % 4 * 64));
+        const int8_t *next =
+            (const int8_t *)((uintptr_t)tile + words * (4 * GR_TILE + first / GR_QUERY_GROUP % 4 * 64));
         for (int lane = 0; lane < GR_TILE; lane += STRIP * VW)
             bound_strip(tile, offsets, lane, words, queries + 4 * first * words, next, masks);
 #pragma GCC unroll 6
@@ -84,8 +85,8 @@ ptrdiff_t GR_KERNEL(gr_refine)(const int8_t *entries, const int32_t *offsets, pt
     return kept;
 }
 
-void GR_KERNEL(gr_compare)(const gr_table *queries, const gr_table *entries, ptrdiff_t members, ptrdiff_t width, int mean,
-                           const gr_pair *pairs, ptrdiff_t count, float *similarities) {
+void GR_KERNEL(gr_compare)(const gr_table *queries, const gr_table *entries, ptrdiff_t members, ptrdiff_t width,
+                           int mean, const gr_pair *pairs, ptrdiff_t count, float *similarities) {
     for (ptrdiff_t i = 0; i < count; i++) {
         for (ptrdiff_t v = 0; v < members && i + 2 < count; v++)
             fetch(entries->descriptors + entries->members[pairs[i + 2].entry * members + v] * width, 4 * width);

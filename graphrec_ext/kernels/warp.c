@@ -13,7 +13,8 @@ GR_INLINE uint8_t mean_of_four(const uint8_t *upper, const uint8_t *lower, int a
 }
 
 /* Bytes three apart do not vectorise, so every mean is taken, and every second pixel of them kept. */
-GR_INLINE void halve_colour_run(const uint8_t *restrict upper, const uint8_t *restrict lower, uint8_t *restrict to, int count) {
+GR_INLINE void halve_colour_run(const uint8_t *restrict upper, const uint8_t *restrict lower, uint8_t *restrict to,
+                                int count) {
     uint8_t means[6 * WARP_RUN];
     for (int at = 0; at < 6 * count - 3; at++) means[at] = mean_of_four(upper, lower, at, 3);
 #pragma GCC unroll 4
@@ -29,7 +30,8 @@ void GR_KERNEL(gr_halve)(const uint8_t *restrict from, int height, int width, in
             for (int x = 0; x < half; x++) to[x] = mean_of_four(from, from + row, 2 * x, 1);
         else
             for (int x = 0; x < half; x += WARP_RUN)
-                halve_colour_run(from + 6 * x, from + row + 6 * x, to + 3 * x, half - x < WARP_RUN ? half - x : WARP_RUN);
+                halve_colour_run(from + 6 * x, from + row + 6 * x, to + 3 * x,
+                                 half - x < WARP_RUN ? half - x : WARP_RUN);
 }
 
 static double determinant(const double *m) {
@@ -42,7 +44,9 @@ static double warp_span(const double *m, double x, double y) {
     return sqrt(fabs(determinant(m) / (w * w * w)));
 }
 
-GR_INLINE vf byte_of(vf low, vf high, const int byte) { return vf_from((vi)(byte < 4 ? low : high) >> 8 * (byte % 4) & 255); }
+GR_INLINE vf byte_of(vf low, vf high, const int byte) {
+    return vf_from((vi)(byte < 4 ? low : high) >> 8 * (byte % 4) & 255);
+}
 
 /* `rows` holds eight bytes from the upper row, starting at the left neighbour, and eight from the
  * lower row, ending at the right neighbour: neither can leave the image. */
@@ -55,7 +59,8 @@ GR_INLINE vf blend(const vf rows[4], vf fx, vf fy, const int channels, const int
     return (a + fy * (d - a)) * (1.0f / 255);
 }
 
-GR_INLINE void warp_run(const uint8_t *pixels, int rows, int columns, const int channels, const float *m, int left, int y, int count, float *out, int planes, size_t plane) {
+GR_INLINE void warp_run(const uint8_t *pixels, int rows, int columns, const int channels, const float *m, int left,
+                        int y, int count, float *out, int planes, size_t plane) {
     float fx[WARP_RUN], fy[WARP_RUN], upper[2 * WARP_RUN], lower[2 * WARP_RUN];
     int32_t at[WARP_RUN];
     const int padded = (count + VW - 1) / VW * VW, below = columns * channels - (8 - 2 * channels);
@@ -74,10 +79,13 @@ GR_INLINE void warp_run(const uint8_t *pixels, int rows, int columns, const int 
         memcpy(lower + 2 * i, pixels + at[i] + below, 8);
     }
     for (int i = 0; i < padded; i += VW) {
-        const vf a = vf_load(upper + 2 * i), b = vf_load(upper + 2 * i + VW), c = vf_load(lower + 2 * i), d = vf_load(lower + 2 * i + VW);
-        const vf near[4] = {vf_even(a, b), vf_odd(a, b), vf_even(c, d), vf_odd(c, d)}, x = vf_load(fx + i), y = vf_load(fy + i);
+        const vf a = vf_load(upper + 2 * i), b = vf_load(upper + 2 * i + VW), c = vf_load(lower + 2 * i),
+                 d = vf_load(lower + 2 * i + VW);
+        const vf near[4] = {vf_even(a, b), vf_odd(a, b), vf_even(c, d), vf_odd(c, d)}, x = vf_load(fx + i),
+                 y = vf_load(fy + i);
         const vf red = blend(near, x, y, channels, 0);
-        const vf green = channels == 3 ? blend(near, x, y, 3, 1) : red, blue = channels == 3 ? blend(near, x, y, 3, 2) : red;
+        const vf green = channels == 3 ? blend(near, x, y, 3, 1) : red,
+                 blue = channels == 3 ? blend(near, x, y, 3, 2) : red;
         const vf luma = green + 0.299f * (red - green) + 0.114f * (blue - green);
         vf_store_some(out + i, luma, count - i);
         if (planes == 3) {
@@ -89,7 +97,8 @@ GR_INLINE void warp_run(const uint8_t *pixels, int rows, int columns, const int 
 
 void GR_KERNEL(gr_warp)(const gr_mipmap *image, const double *matrix, float *out, int planes, int height, int width) {
     int level = 0;
-    for (double span = warp_span(matrix, width / 2.0, height / 2.0); span > 1.8 && level + 1 < image->levels; span /= 2) level++;
+    for (double span = warp_span(matrix, width / 2.0, height / 2.0); span > 1.8 && level + 1 < image->levels; span /= 2)
+        level++;
     const double shrink = 1.0 / (1 << level), nudge = (shrink - 1) / 2;
     float m[9];
     for (int i = 0; i < 9; i++) m[i] = i < 6 ? shrink * matrix[i] + nudge * matrix[6 + i % 3] : matrix[i];
@@ -99,7 +108,8 @@ void GR_KERNEL(gr_warp)(const gr_mipmap *image, const double *matrix, float *out
         for (int left = 0; left < width; left += WARP_RUN) {
             const int count = width - left < WARP_RUN ? width - left : WARP_RUN;
             float *to = out + (size_t)y * width + left;
-            if (image->channels == 3) warp_run(image->pixels[level], rows, columns, 3, m, left, y, count, to, planes, plane);
+            if (image->channels == 3)
+                warp_run(image->pixels[level], rows, columns, 3, m, left, y, count, to, planes, plane);
             else warp_run(image->pixels[level], rows, columns, 1, m, left, y, count, to, planes, plane);
         }
 }

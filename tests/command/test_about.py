@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from graphrec import registry
 from graphrec.cli import main
+from graphrec.config import registry
 from graphrec_ext import simd
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 import graphrec
 from graphrec import InputError, NotFittedError, Recognizer, SettingError
-from graphrec.intake import DuplicateWarning
+from graphrec.pipeline.intake import DuplicateWarning
 
 IMAGE, _ = shown("coffee", 10)
 PACK, OTHER = THINGS["coffee"], THINGS["oat-flakes"]

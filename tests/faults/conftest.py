@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 from saved_models.regenerate import learn
 
-from graphrec.presets import PRESETS
+from graphrec.config.presets import PRESETS
 
 learned = cache(learn)
 

@@ -10,8 +10,8 @@ from saved_models.regenerate import queries
 from xxhash import xxh3_128_digest
 
 import graphrec
-from graphrec import storage
 from graphrec.errors import GraphrecError
+from graphrec.saving import storage
 from graphrec_ext import simd
 
 

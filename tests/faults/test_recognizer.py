@@ -12,10 +12,10 @@ from PIL import Image
 from saved_models.regenerate import examples, learn, queries
 
 import graphrec
-from graphrec import storage
 from graphrec.errors import InputError, ModelError
 from graphrec.inputs.sets import read_examples
-from graphrec.intake import DuplicateWarning
+from graphrec.pipeline.intake import DuplicateWarning
+from graphrec.saving import storage
 
 
 def answers(recognizer):

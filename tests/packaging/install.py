@@ -19,7 +19,7 @@ ROUTES = ("wheel", "sdist", "git")
 CHECK = """
 import importlib.resources, pathlib, sys
 import graphrec, graphrec_ext, graphrec_plugins
-from graphrec.registry import installed
+from graphrec.config.registry import installed
 
 for package in (graphrec, graphrec_ext, graphrec_plugins):
     home = pathlib.Path(package.__file__).parent

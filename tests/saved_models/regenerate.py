@@ -14,8 +14,8 @@ import numpy as np
 from PIL import Image
 
 import graphrec
+from graphrec.config.presets import PRESETS
 from graphrec.demo import drawings
-from graphrec.presets import PRESETS
 
 FOLDER = Path(__file__).parent
 KINDS = {"mint-tea": "packet", "sardines": "packet", "gear": "part"}

@@ -4,7 +4,7 @@ import pytest
 from saved_models.regenerate import FOLDER, KINDS, answer
 
 import graphrec
-from graphrec.presets import PRESETS
+from graphrec.config.presets import PRESETS
 
 
 @pytest.mark.skipif(not any(FOLDER.glob("*.json")), reason="run tests/saved_models/regenerate.py")

@@ -8,9 +8,9 @@ from PIL import Image
 
 import graphrec
 from graphrec import show
+from graphrec.config.presets import PRESETS
 from graphrec.demo import drawings
 from graphrec.errors import InputError
-from graphrec.presets import PRESETS
 from graphrec.show import reconstruction, text
 from graphrec.show.overlay import PALETTE, Mark, annotate
 from graphrec.show.reconstruction import BANK, reconstruct

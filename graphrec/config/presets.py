@@ -1,0 +1,50 @@
+"""A preset is data: one part for each stage of the pipeline."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from graphrec.pipeline.stages import Search
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Each part is a name, a (name, parameters) pair or a list of them."""
+
+    views: Any
+    features: Any
+    memory: Any
+    readout: Any
+    verifier: Any
+    search: Search
+
+
+PRESETS = {
+    "default": Preset("pyramid", "colour-parquet", "nearest", "placement", "elastic", Search()),
+    "model-graph": Preset(
+        "given",
+        "parquet",
+        [("vq", {"threshold": 0.9}), ("vq", {"threshold": 0.95})],
+        "saliency",
+        "scan",
+        Search(),
+    ),
+    "neural-map": Preset("blackened", "square", "neural-map", "taxonomy", "none", Search(threshold=0.0)),
+    "category": Preset("centred", "shape-grid", "landmarks", "ridge", "none", Search(threshold=0.0)),
+}
+
+STAGES = {
+    "views": {
+        "given": "views.given:Given",
+        "blackened": "views.given:Blackened",
+        "centred": "views.centred:Centred",
+        "pyramid": "views.pyramid:Pyramid",
+    },
+    "readout": {
+        "placement": "readouts.placement:Placement",
+        "ridge": "readouts.ridge:Ridge",
+        "saliency": "readouts.saliency:Saliency",
+        "taxonomy": "readouts.taxonomy:Taxonomy",
+    },
+    "verifier": {"elastic": "verifiers.elastic:Elastic", "scan": "verifiers.scan:Scan"},
+}
+"""Where graphrec's own stages live, in graphrec.pipeline. They are imported when a model needs them."""

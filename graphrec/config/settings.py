@@ -1,0 +1,85 @@
+"""Checks the recogniser's search settings and fills in the preset's defaults."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from graphrec.config.recipe import preset_named
+from graphrec.errors import SettingError
+from graphrec.pipeline.stages import Search
+from graphrec.ranges import number, whole_number
+from graphrec.work import Work, usable_cores
+
+if TYPE_CHECKING:
+    from graphrec.pipeline.model import Model
+
+LEARNING = ("preset", "features", "memory", "readout", "verifier", "random_state")
+"""The keywords that cannot change without learning again."""
+SEARCH = tuple(field.name for field in dataclasses.fields(Search))
+TRANSFORMS = ("rigid", "similarity", "affine", "perspective")
+SMALLEST = 16
+
+
+def _word(name: str, value: Any, words: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in words:
+        raise SettingError(f"{name} must be one of {', '.join(words)}, not {value!r}")
+    return value
+
+
+def _scale(value: Any) -> tuple[float, float]:
+    if not isinstance(value, list | tuple):
+        factor = number("scale", value, 1e-3, 1e3)
+        return min(factor, 1 / factor), max(factor, 1 / factor)
+    if len(value) != 2:
+        raise SettingError(f"scale must be a factor or (low, high), not {value!r}")
+    low = number("the low scale", value[0], 1e-3, 1e3)
+    return low, number("the high scale", value[1], low, 1e3)
+
+
+def _theta(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: number("theta", each, 1e-9, 1) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return tuple(number("theta", each, 1e-9, 1) for each in value)
+    return number("theta", value, 1e-9, 1)
+
+
+def search_of(keywords: Mapping[str, Any]) -> Search:
+    """The preset's search, with the keywords that are set."""
+    readers = {
+        "threshold": lambda value: number("threshold", value, 0, 1),
+        "rotation": lambda value: min(number("rotation", value, 0, 360), 180.0),
+        "scale": _scale,
+        "min_size": lambda value: number("min_size", value, SMALLEST, math.inf),
+        "transform": lambda value: _word("transform", value, TRANSFORMS),
+        "theta": _theta,
+        "weighting": lambda value: _word("weighting", value, ("entropy", "uniform")),
+    }
+    given = {name: readers[name](keywords[name]) for name in SEARCH if keywords.get(name) is not None}
+    return dataclasses.replace(preset_named(keywords["preset"]).search, **given)
+
+
+def work_of(keywords: Mapping[str, Any]) -> Work:
+    """The threads, seed and progress bar. `workers` of None or -1 means every usable core."""
+    workers = keywords["workers"]
+    return Work(
+        usable_cores() if workers in (None, -1) else whole_number("workers", workers, 1),
+        whole_number("random_state", keywords["random_state"], 0),
+        bool(keywords["progress"]),
+    )
+
+
+def check_honoured(keywords: Mapping[str, Any], search: Search, model: "Model") -> None:
+    """Refuse a setting that no stage obeys, and a search that is wider than what was learned."""
+    honoured = {"threshold"}.union(*(stage.honours for stage in model.stages))
+    for name in SEARCH:
+        if keywords.get(name) is not None and name not in honoured:
+            raise SettingError(f"the {keywords['preset']!r} preset, with these parts, cannot honour {name}")
+    reach = model.reach
+    if search.rotation > reach.rotation:
+        raise SettingError(f"the model was learned for rotation={reach.rotation:g}: fit again to widen it")
+    if reach.scale and not (
+        search.scale and reach.scale[0] <= search.scale[0] <= search.scale[1] <= reach.scale[1]
+    ):
+        raise SettingError(f"the model was learned for scale={reach.scale}: fit again to widen it")

@@ -1,0 +1,154 @@
+"""From the arguments of `fit` to examples at working size."""
+
+import math
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from graphrec import geometry
+from graphrec.arrays import Array
+from graphrec.detection import Label, Pose
+from graphrec.errors import InputError
+from graphrec.inputs.images import Picture, is_one_image, read_image
+from graphrec.inputs.masks import read_mask
+from graphrec.pipeline.examples import Cutout, Example
+from graphrec.pipeline.model import Model
+from graphrec.pipeline.stages import Framing
+from graphrec.work import Work
+
+
+class DuplicateWarning(UserWarning):
+    """An example was skipped, since the same picture is already known under its label."""
+
+
+def image_list(images: Any) -> list[Any]:
+    """The images of a batch."""
+    if is_one_image(images) or not isinstance(images, Iterable):
+        raise InputError("expected a list of images, but got one: put it in a list")
+    return list(images)
+
+
+def column(name: str, values: Any, count: int) -> list[Any]:
+    """One value for each image; all None where the argument is."""
+    if values is None:
+        return [None] * count
+    if isinstance(values, str | bytes | os.PathLike | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"{name} must be a list with one value for each image")
+    values = list(values)
+    if len(values) != count:
+        raise InputError(f"there are {count} images but {len(values)} {name}")
+    return values
+
+
+def as_label(value: Any, name: str = "label") -> Label:
+    """A label or category as a plain Python value of the same type and spelling."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, str | int | float) or (isinstance(value, float) and not math.isfinite(value)):
+        raise InputError(f"a {name} must be text or a finite number, not {value!r}")
+    return value
+
+
+def _numbers(value: Any, what: str, lengths: range) -> list[float]:
+    try:
+        numbers = np.array(value, float, ndmin=1)
+    except (TypeError, ValueError):
+        numbers = np.zeros(0)
+    if numbers.ndim != 1 or len(numbers) not in lengths or not np.isfinite(numbers).all():
+        raise InputError(f"{what}, not {value!r}")
+    return list(numbers.tolist())
+
+
+def _pose(value: Any) -> Pose | None:
+    if value is None:
+        return None
+    angles = _numbers(value, "a pose must be an angle or a few angles in degrees", range(1, 7))
+    return angles[0] if np.ndim(value) == 0 else tuple(angles)
+
+
+def _boxed(picture: Picture, mask: Array | None, box: Any) -> tuple[Picture, Array | None]:
+    edges = _numbers(box, "a box must be (left, top, right, bottom)", range(4, 5))
+    height, width, _ = picture.pixels.shape
+    left, top, right, bottom = (round(edge) for edge in edges)
+    left, top, right, bottom = max(left, 0), max(top, 0), min(right + 1, width), min(bottom + 1, height)
+    if right - left < 2 or bottom - top < 2:
+        raise InputError(f"its box {tuple(edges)} is empty, or outside the {width} x {height} image")
+    window = np.s_[top:bottom, left:right]
+    pixels, matrix = np.ascontiguousarray(picture.pixels[window]), picture.matrix @ geometry.shift(left, top)
+    return replace(picture, pixels=pixels, alpha=None, matrix=matrix), None if mask is None else mask[window]
+
+
+def _cut(framing: Framing, image: Any, mask: Any, box: Any) -> tuple[Cutout, str | None]:
+    picture = read_image(image)
+    keep_all = mask is False
+    mask = None if keep_all else picture.alpha if mask is None else read_mask(mask, picture)
+    if box is not None:
+        picture, mask = _boxed(picture, mask, box)
+    return framing.keep(picture, mask, mask is None and not keep_all), picture.source
+
+
+def _categories(model: Model, categories: Any, count: int) -> list[dict[str, Any]]:
+    if categories is not None and not (
+        isinstance(categories, Mapping) and all(isinstance(n, str) for n in categories)
+    ):
+        raise InputError("categories must map each partitioning's name to one value for each image")
+    columns = {name: column(f"{name!r} categories", each, count) for name, each in (categories or {}).items()}
+    if model.examples and set(columns) != set(model.partitionings):
+        raise InputError(
+            f"the model has the categories {list(model.partitionings)}, but these examples {list(columns)}"
+        )
+    return [{name: columns[name][row] for name in model.partitionings or columns} for row in range(count)]
+
+
+def take_examples(
+    model: Model, images: Any, labels: Any, masks: Any, boxes: Any, poses: Any, categories: Any, *, work: Work
+) -> list[Example]:
+    """Examples at working size, with no ids yet. One error lists every one that is bad."""
+    images = image_list(images)
+    count = len(images)
+    if not count or labels is None:
+        raise InputError("there are no images to learn" if not count else "every image needs a label")
+    labels, boxes, poses = (
+        column("labels", labels, count),
+        column("boxes", boxes, count),
+        column("poses", poses, count),
+    )
+    masks = [False] * count if masks is False else column("masks", masks, count)
+    kinds = _categories(model, categories, count)
+
+    def take(row: int) -> Example | str:
+        try:
+            label, pose = as_label(labels[row]), _pose(poses[row])
+            named = {name: as_label(value, "category") for name, value in kinds[row].items()}
+            cutout, source = _cut(model.framing, images[row], masks[row], boxes[row])
+            return Example(-1, label, source, pose, named, cutout)
+        except InputError as error:
+            name = os.fspath(images[row]) if isinstance(images[row], str | os.PathLike) else f"image {row}"
+            return str(error) if str(error).startswith(name) else f"{name}: {error}"
+
+    taken = list(work.map(take, range(count), "reading"))
+    faults = [each for each in taken if isinstance(each, str)]
+    if faults:
+        raise InputError(
+            faults[0] if len(faults) == 1 else "\n  ".join([f"{len(faults)} examples are bad:", *faults])
+        )
+    return [each for each in taken if isinstance(each, Example)]
+
+
+def unknown(model: Model, examples: list[Example]) -> list[Example]:
+    """Those that the model does not know yet, with their ids."""
+    touched = {example.label for example in examples}
+    known = {(each.label, each.cutout.digest) for each in model.examples if each.label in touched}
+    fresh: list[Example] = []
+    for row, example in enumerate(examples):
+        key = (example.label, example.cutout.digest)
+        if key in known:
+            notice = f"skipped {example.source or f'image {row}'}: already learned as {example.label!r}"
+            warnings.warn(notice, DuplicateWarning, stacklevel=4)
+        else:
+            known.add(key)
+            fresh.append(replace(example, id=model.next_id + len(fresh)))
+    return fresh

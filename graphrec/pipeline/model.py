@@ -1,0 +1,146 @@
+"""The pipeline, and all that it has learned.
+
+    image -> views -> calculators -> memories -> read-out -> verifier -> selection
+
+A model never changes: learning and forgetting give a new one that shares what it can.
+"""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+
+from graphrec.arrays import Array
+from graphrec.config.recipe import Recipe
+from graphrec.detection import Label
+from graphrec.errors import InputError
+from graphrec.lazy import kept
+from graphrec.pipeline.channel import Channel
+from graphrec.pipeline.examples import Example
+from graphrec.pipeline.stages import Candidate, Framing, Query, Readout, Search, Stage, Verifier
+from graphrec.pipeline.tables import Features, Lookup, Matches
+from graphrec.work import Work
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Stages refer to an example by its position in `examples`."""
+
+    recipe: Recipe
+    reach: Search
+    """The search settings that it was learned with: the widest rotation and scale that it serves."""
+    framing: Framing
+    channels: tuple[Channel, ...]
+    readout: Readout
+    verifier: Verifier | None
+    examples: tuple[Example, ...] = ()
+    next_id: int = 0
+
+    @classmethod
+    def empty(cls, recipe: Recipe, reach: Search) -> "Model":
+        """A model that has learned nothing. Refuses parts that cannot work together."""
+        channels = tuple(Channel.empty(choice, recipe.memory) for choice in recipe.features)
+        verifier = recipe.verifier.make() if recipe.verifier else None
+        model = cls(recipe, reach, recipe.views.make(), channels, recipe.readout.make(), verifier)
+        model.framing.limit(reach)
+        for stage in model.stages:
+            stage.check(model)
+        return model
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [stage for stage in (self.framing, self.readout, self.verifier) if stage is not None]
+
+    @kept
+    def labels(self) -> list[Label]:
+        """The different labels, sorted; numbers come before text."""
+        return sorted({example.label for example in self.examples}, key=lambda x: (isinstance(x, str), x))
+
+    @kept
+    def label_of(self) -> Array:
+        """int32: for each example, the position of its label in `labels`."""
+        positions = {label: position for position, label in enumerate(self.labels)}
+        return np.array([positions[example.label] for example in self.examples], np.int32)
+
+    @property
+    def partitionings(self) -> tuple[str, ...]:
+        """The names under which every example has a category, coarse to fine."""
+        return tuple(self.examples[0].categories) if self.examples else ()
+
+    def extended(self, added: Sequence[Example], work: Work) -> "Model":
+        """A model that also knows these examples."""
+        if not added:
+            return self
+        examples = (*self.examples, *added)
+        channels = tuple(channel.extended(self.framing, examples, work) for channel in self.channels)
+        model = replace(self, channels=channels, examples=examples, next_id=added[-1].id + 1)
+        features = np.bincount(model.label_of, sum(channel.counts for channel in channels))
+        for example, label in zip(added, model.label_of[len(self.examples) :], strict=True):
+            if not features[label]:
+                raise InputError(
+                    f"{example.source or f'the example of {example.label!r}'}: it gives no features, "
+                    "being too small or too plain for this preset"
+                )
+        return model._caught_up(work)
+
+    def reduced(self, keep: Array, work: Work) -> "Model":
+        """A model that knows only the examples where `keep` is true."""
+        examples = tuple(compress(self.examples, keep))
+        if not examples:
+            return replace(Model.empty(self.recipe, self.reach), next_id=self.next_id)
+        channels = tuple(channel.reduced(self.framing, examples, keep, work) for channel in self.channels)
+        return replace(self, channels=channels, examples=examples)._caught_up(work)
+
+    def _caught_up(self, work: Work) -> "Model":
+        framing, readout, verifier = (
+            copy.copy(self.framing),
+            copy.copy(self.readout),
+            copy.copy(self.verifier),
+        )
+        model = replace(self, framing=framing, readout=readout, verifier=verifier)
+        for stage in model.stages:
+            stage.learn(model, work)
+        return model
+
+    def features_of(self, channel: int, example: int) -> Features:
+        """An example's features, computed again from its stored picture, in the order learned."""
+        return self.channels[channel].describe_example(self.framing, self.examples[example])[0]
+
+    def observations(self, channel: int, memory: int, work: Work) -> Matches:
+        """What a memory matches to every learned feature."""
+        known = self.channels[channel].memories[memory].observations()
+        if known is not None:
+            return known
+
+        def match(example: int) -> Matches:
+            return self.channels[channel].match(self.features_of(channel, example))[memory]
+
+        return Matches.join(list(work.map(match, range(len(self.examples)), "counting")))
+
+    def propose(self, query: Query) -> Sequence[Candidate]:
+        """Run a query as far as the read-out, filling in its views and lookups."""
+        query.views = self.framing.query_views(self, query)
+        if not query.views:
+            return []
+
+        def look_up(run: int) -> list[Lookup]:
+            views = query.views[run]
+            if not run:
+                query.finest_zoom = abs(float(views[0].matrix[0, 0]))
+            return [channel.look_up(views, self._keeps_descriptors) for channel in self.channels]
+
+        by_run = query.work.map(look_up, range(len(query.views)))
+        query.lookups = list(map(Lookup.join, zip(*by_run, strict=True)))
+        return self.readout.candidates(self, query)
+
+    def verify(self, query: Query, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """The candidates with their final scores, best first."""
+        if self.verifier and candidates:
+            return self.verifier.verify(self, query, candidates)
+        return list(candidates)
+
+    @kept
+    def _keeps_descriptors(self) -> bool:
+        return any(stage.reads_descriptors for stage in self.stages)

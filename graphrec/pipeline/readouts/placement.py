@@ -1,0 +1,77 @@
+"""The placement read-out: matches vote for an example, an angle, a size and a place.
+
+kernels/seeds.c and placements.c hold the vote.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from graphrec.lazy import Lazy
+from graphrec.pipeline.stages import Candidate, Query, Readout
+from graphrec.work import Work
+from graphrec_ext import placements
+
+if TYPE_CHECKING:
+    from graphrec.pipeline.model import Model
+
+PIXELS_EACH = 600
+"""`detect` follows up one peak of the vote for so many pixels of the finest view: four for each
+object in an image packed with the smallest."""
+SHARE, MOST_SHARES = 20_000, 8
+"""Workers share the vote where each gets so many matches. Each has to read them all, so few take part."""
+HALF_SCORE = 10
+"""The strength that scores a half where there is no verifier."""
+
+
+@dataclass
+class Placement(Readout):
+    """Candidates are the affine maps that many matches agree on."""
+
+    honours = frozenset({"rotation", "scale"})
+    reads_descriptors = False
+
+    def learn(self, model: "Model", work: Work) -> None:
+        cutouts = [example.cutout for example in model.examples]
+        self.shapes = np.empty((len(cutouts), 4), np.float32)
+        self.shapes[:, :2] = [cutout.center for cutout in cutouts]
+        self.shapes[:, 2:] = [(cutout.size, cutout.area / cutout.size**2) for cutout in cutouts]
+        self.firsts = [[0, *channel.counts.cumsum().tolist()] for channel in model.channels]
+
+    def candidates(self, model: "Model", query: Query) -> Sequence[Candidate]:
+        rules = self._rules(query)
+        room = sum(len(matches.entries) for lookup in query.lookups for matches in lookup.matches)
+        shares = max(1, min(query.work.workers, room // SHARE, len(model.examples), MOST_SHARES))
+
+        def vote(share: int) -> placements.Ballot:
+            """For a run of the examples."""
+            ballot = placements.Ballot(rules, room)
+            for channel, lookup, firsts in zip(model.channels, query.lookups, self.firsts, strict=True):
+                first, last = (firsts[len(model.examples) * each // shares] for each in (share, share + 1))
+                learned = channel.owners[first:last], channel.frames[first:last], first
+                for memory, matches in zip(channel.memories, lookup.matches, strict=True):
+                    found = matches.starts, matches.entries, matches.similarities, lookup.frames
+                    ballot.cast(*found, memory.origins(), *learned)
+            if shares > 1:
+                ballot.sow()
+            return ballot
+
+        owners, votes, strengths, matrices = placements.place(query.work.map(vote, range(shares)))
+
+        def candidate(row: int) -> Candidate:
+            score = strengths[row] / (strengths[row] + HALF_SCORE)
+            return Candidate(owners[row], score, matrices[row], votes[row])
+
+        return Lazy(candidate, range(len(owners)))  # most are never tried
+
+    def _rules(self, query: Query) -> placements.Rules:
+        search, (width, height) = query.search, query.picture.size
+        peaks = width * height / query.finest_zoom**2 / PIXELS_EACH
+        most = round(32 + 8 * query.wanted + peaks / 4 if query.wanted else 40 + peaks)
+        low, high = search.scale or (0, math.inf)
+        thin = (query.wanted or 1) == 1
+        turn = math.radians(search.rotation)
+        return placements.Rules(self.shapes, turn, low, high, query.finest_zoom, height, most, thin)

@@ -1,0 +1,142 @@
+"""The last stage: one Detection for each object, from candidates that may repeat and overlap."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphrec import geometry
+from graphrec.arrays import Array
+from graphrec.detection import Detection, Detections, Label
+from graphrec.pipeline.model import Model
+from graphrec.pipeline.stages import Candidate, Query
+from graphrec_ext.regions import Overlay
+
+SAME_PLACE = 0.5
+"""A candidate is taken for a better one's object when that covers this share of it."""
+HIDDEN = 0.45
+"""...unless that is much larger, and matches only this share as well there: then it lies underneath."""
+ALTERNATIVES = 5
+
+
+def every_copy(
+    model: Model,
+    query: Query,
+    candidates: Sequence[Candidate],
+    limit: int | None = None,
+    allowed: Array | None = None,
+) -> Detections:
+    """Open set: each object above the threshold once, best first. `allowed` is true for each example
+    that may be reported."""
+    places = _Places(model, candidates)
+    taken, kept, reported = set[int](), list[int](), list[tuple[int, list[int]]]()
+    for index, candidate in enumerate(candidates):
+        if candidate.score < query.search.threshold or len(reported) == limit:
+            break
+        if index in taken or candidate.rejected or not candidate.score > 0 or places.explained(index, kept):
+            continue
+        rivals = places.taken_by(index)
+        taken.update(rivals)
+        kept.append(index)
+        if allowed is None or allowed[candidate.example]:
+            reported.append((index, rivals))
+    return Detections(query.work.map(lambda each: places.detection(query, *each), reported))
+
+
+def best_labels(model: Model, query: Query, candidates: Sequence[Candidate], count: int) -> Detections:
+    """Closed set: the best placement of each of the leading labels."""
+    candidates = [*candidates, *unplaced(model, query, candidates, count)]
+    places, first = _Places(model, candidates), dict[int, int]()
+    for index, candidate in enumerate(candidates):
+        first.setdefault(model.label_of[candidate.example], index)
+    return Detections(places.detection(query, i, places.taken_by(i)) for i in list(first.values())[:count])
+
+
+def unplaced(model: Model, query: Query, candidates: Sequence[Candidate], count: int) -> list[Candidate]:
+    """Stand-ins with a score of 0, in the middle of the image, to make up `count` labels."""
+    seen = {int(model.label_of[candidate.example]) for candidate in candidates}
+    if len(seen) >= count:
+        return []
+    _, firsts = np.unique(model.label_of, return_index=True)
+    middle = (np.array(query.picture.size) - 1) / 2
+    return [
+        Candidate(
+            example,
+            0.0,
+            geometry.shift(*(middle - model.examples[example].cutout.center)),
+            rejected="no votes",
+        )
+        for example in [first for label, first in enumerate(firsts.tolist()) if label not in seen][
+            : count - len(seen)
+        ]
+    ]
+
+
+class _Places:
+    """Where each candidate's mask lies in the image."""
+
+    def __init__(self, model: Model, candidates: Sequence[Candidate]) -> None:
+        self.model, self.candidates = model, candidates
+        self.examples = [model.examples[candidate.example] for candidate in candidates]
+        regions = [example.cutout.region for example in self.examples]
+        self.overlay = Overlay(regions, [candidate.matrix for candidate in candidates])
+
+    def lies_under(self, index: int, other: int) -> bool:
+        """Whether a much smaller candidate is where this one's graph does not match."""
+        graph = self.candidates[index].graph
+        if graph is None or self.overlay.span(other) > 0.4 * self.overlay.span(index):
+            return False
+        hidden = graph.similarities[self.overlay.covers(other, graph.xy)]
+        return bool(len(hidden) and hidden.mean() < HIDDEN * graph.similarities.mean())
+
+    def taken_by(self, index: int) -> list[int]:
+        """The candidates that show the same object as this one."""
+        return [
+            other
+            for other in self.overlay.under(index, SAME_PLACE)
+            if self.candidates[other].graph is None or not self.lies_under(index, other)
+        ]
+
+    def explained(self, index: int, found: list[int]) -> bool:
+        """Whether most of what a candidate's graph matches belongs to objects already found."""
+        graph = self.candidates[index].graph
+        if graph is None:
+            return False
+        claims = [
+            self.overlay.covers(other, graph.xy)
+            for other in self.overlay.near(index, found)
+            if not self.lies_under(other, index)
+        ]
+        weights = np.square(graph.similarities)
+        return bool(claims and weights @ np.any(claims, axis=0) > SAME_PLACE * weights.sum())
+
+    def detection(self, query: Query, index: int, rivals: list[int]) -> Detection:
+        """The answer for one candidate."""
+        candidate, example = self.candidates[index], self.examples[index]
+        if self.model.verifier:
+            candidate = self.model.verifier.polish(self.model, query, candidate)
+        cutout, matrix = example.cutout, candidate.matrix / candidate.matrix[2, 2]
+        alternatives: dict[Label, float] = {}
+        for other in rivals:
+            if self.examples[other].label != example.label and self.candidates[other].score > 0:
+                alternatives.setdefault(self.examples[other].label, float(self.candidates[other].score))
+        points = geometry.apply(matrix, cutout.landmarks)
+        points.flags.writeable = matrix.flags.writeable = False
+        xs, ys = points[5:].T.tolist()
+        angle, scale = geometry.turn_and_scale(matrix, cutout.center)
+        return Detection(
+            label=example.label,
+            score=float(candidate.score),
+            box=(min(xs), min(ys), max(xs), max(ys)),
+            center=(float(points[0, 0]), float(points[0, 1])),
+            angle=angle,
+            scale=scale,
+            visible=self.overlay.within(index, *query.picture.size),
+            example=example.id,
+            pose=example.pose if candidate.pose is None else candidate.pose,
+            categories=dict(example.categories),
+            alternatives=tuple(alternatives.items())[:ALTERNATIVES],
+            matrix=matrix,
+            corners=points[1:5],
+            outline=points[5:],
+            graph=candidate.graph,
+        )

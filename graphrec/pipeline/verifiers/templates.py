@@ -1,0 +1,65 @@
+"""Examples' graphs at a few sizes, made when first needed."""
+
+import math
+from collections.abc import Container
+
+import numpy as np
+
+from graphrec.pipeline.examples import Cutout
+from graphrec_ext.elastic import CELL, ElasticGraph
+
+COARSE = 48
+"""The root of the object's area in its coarsest graph, in pixels. Each rung up doubles the area."""
+MARGIN = 6
+CACHE_BYTES = 192 << 20
+
+
+def _side(cutout: Cutout) -> float:
+    """The root of the area, but not so little that a thin object's graph gets very long."""
+    return max(math.sqrt(cutout.area), cutout.size / 3)
+
+
+def make_template(cutout: Cutout, rung: int, colour: bool) -> ElasticGraph:
+    """An example's graph, with or without its colour."""
+    zoom, (left, top, right, bottom) = _side(cutout) / (COARSE * 2 ** (rung / 2)), cutout.bounds
+    columns, rows = (
+        math.ceil((span / zoom + 2 * MARGIN) / CELL) + 1 for span in (right - left, bottom - top)
+    )
+    x, y = (left + right - zoom * CELL * (columns - 1)) / 2, (top + bottom - zoom * CELL * (rows - 1)) / 2
+    view = cutout.warp(np.array([[zoom, 0, x], [0, zoom, y], [0, 0, 1]]), CELL * rows, CELL * columns, colour)
+    cover = cutout.cover(np.array([[CELL * zoom, 0, x], [0, CELL * zoom, y], [0, 0, 1]]), rows, columns)
+    return ElasticGraph(view, cover, x, y, zoom, cutout.plainness)
+
+
+class Templates:
+    """A bounded cache. It has no lock, so a fork cannot leave one held; a race only repeats work."""
+
+    def __init__(self) -> None:
+        self.young: dict[tuple[Cutout, int, bool], ElasticGraph] = {}
+        self.old: dict[tuple[Cutout, int, bool], ElasticGraph] = {}
+        self.size = 0
+
+    @staticmethod
+    def rung(cutout: Cutout, scale: float, highest: int) -> int:
+        """The rung with about the detail that both the example and an image of it at this scale hold."""
+        side = _side(cutout) * min(1.2 / cutout.matrix[0, 0], scale)
+        return min(highest, round(2 * math.log2(max(1, side / COARSE))))
+
+    def get(self, cutout: Cutout, rung: int, colour: bool) -> ElasticGraph:
+        """An example's graph."""
+        key = (cutout, rung, colour and cutout.pixels.shape[2] == 3)
+        template = self.young.get(key)
+        if template is None:
+            template = self.old.get(key) or make_template(*key)
+            if self.size > CACHE_BYTES / 2:
+                self.old, self.young, self.size = self.young, {}, 0
+            self.young[key] = template
+            self.size += template.nbytes
+        return template
+
+    def of(self, cutouts: Container[Cutout]) -> "Templates":
+        """A cache with only these examples' graphs."""
+        kept = Templates()
+        kept.young = {key: each for key, each in self.young.copy().items() if key[0] in cutouts}
+        kept.size = self.size
+        return kept

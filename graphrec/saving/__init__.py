@@ -1,0 +1,1 @@
+"""A model as a state, the state as a file, and the file replaced safely."""

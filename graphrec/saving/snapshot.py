@@ -1,0 +1,266 @@
+"""A recogniser as a state of arrays and JSON values, and back. storage.py puts that in a file.
+
+Nothing in a state is trusted. This module checks what the core owns, and each part checks its own.
+A state names its parts but never says where their code is, so it cannot have anything imported.
+"""
+
+import dataclasses
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphrec import ranges
+from graphrec.config import settings
+from graphrec.config.presets import STAGES
+from graphrec.config.recipe import Choice, Recipe, choose, is_pair, offer_named
+from graphrec.config.registry import Offer
+from graphrec.errors import GraphrecError, ModelError, PluginError, SettingError
+from graphrec.inputs.arrays import MAX_PIXELS
+from graphrec.pipeline.channel import Channel
+from graphrec.pipeline.examples import Cutout, Example
+from graphrec.pipeline.intake import as_label
+from graphrec.pipeline.model import Model
+from graphrec.pipeline.parts import Layout, Part, State, stored
+from graphrec.pipeline.stages import Search
+from graphrec.saving import storage
+
+if TYPE_CHECKING:
+    from graphrec.recognizer import Recognizer
+
+KEYWORDS = (*settings.LEARNING, *settings.SEARCH)
+
+
+def save(recognizer: "Recognizer", path: str | os.PathLike[str]) -> None:
+    """Write a recogniser's keywords and model."""
+    model, _, _ = recognizer._ready(empty=True)
+    for choice in (model.recipe.readout, model.recipe.verifier):
+        if choice and choice.name not in STAGES[choice.kind]:
+            raise ModelError(
+                f"{os.fspath(path)}: cannot save the model: its {choice.kind} {choice.name!r} is not one of "
+                "graphrec's own, so the file could not be opened again"
+            )
+    keywords = {name: _plain(name, getattr(recognizer, name)) for name in KEYWORDS}
+    storage.write(path, {"keywords": keywords, "model": model_state(model, for_pickle=False)})
+
+
+def load(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Model]:
+    """Read the keywords and the model."""
+    state = storage.read(path)
+    with _refusing(os.fspath(path)):
+        keywords = {name: _tuples(state["keywords"][name]) for name in KEYWORDS}
+        search, model = settings.search_of(keywords), restore_model(state["model"])
+        ranges.whole_number("random_state", keywords["random_state"], 0)
+        settings.check_honoured(keywords, search, model)
+    return keywords, model
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    """Whatever a state makes a part raise becomes one error that names the file."""
+    try:
+        yield
+    except PluginError as error:
+        raise PluginError(f"{name}: {error}") from error
+    except GraphrecError as error:
+        raise ModelError(f"{name}: the model cannot be opened: {error}") from error
+    except Exception as error:
+        raise ModelError(f"{name}: the model is damaged ({type(error).__name__}: {error})") from error
+
+
+def _plain(kind: str, value: Any) -> Any:
+    if isinstance(value, Part):
+        choice = choose(kind, value)
+        return [choice.name, dict(choice.parameters)]
+    if isinstance(value, list | tuple) and not is_pair(value):
+        return [_plain(kind, each) for each in value]
+    return value
+
+
+def _tuples(value: Any) -> Any:
+    """JSON has only lists: make tuples again of (low, high) and of (name, parameters)."""
+    if isinstance(value, np.ndarray):
+        raise ModelError("a setting is an array")
+    if not isinstance(value, list):
+        return value
+    numbers = all(isinstance(each, int | float) for each in value)
+    return tuple(value) if numbers or is_pair(value) else [_tuples(each) for each in value]
+
+
+def model_state(model: Model, for_pickle: bool = True) -> State:
+    """Everything in a model. For a pickle that includes its parts' classes, so that one registered
+    in a script reaches other processes."""
+
+    def part(choice: Choice) -> State:
+        return {
+            "name": choice.name,
+            "parameters": dict(choice.parameters),
+            "version": choice.offer.part.version,
+            "package": choice.offer.package,
+            "package_version": choice.offer.package_version,
+            **({"offer": choice.offer} if for_pickle else {}),
+        }
+
+    recipe = model.recipe
+    return {
+        "recipe": {
+            "views": part(recipe.views),
+            "features": list(map(part, recipe.features)),
+            "memory": list(map(part, recipe.memory)),
+            "readout": part(recipe.readout),
+            "verifier": recipe.verifier and part(recipe.verifier),
+        },
+        "reach": dataclasses.asdict(model.reach),
+        "next_id": model.next_id,
+        "examples": list(map(_example_state, model.examples)),
+        "channels": list(map(_channel_state, model.channels)) if model.examples else [],
+        "stages": [stage.state() for stage in model.stages] if model.examples else [],
+    }
+
+
+def restore_model(state: State) -> Model:
+    """The model of a state."""
+    parts = state["recipe"]
+    recipe = Recipe(
+        _choice("views", parts["views"]),
+        tuple(_choice("features", each) for each in parts["features"]),
+        tuple(_choice("memory", each) for each in parts["memory"]),
+        _choice("readout", parts["readout"]),
+        None if parts["verifier"] is None else _choice("verifier", parts["verifier"]),
+    )
+    _require(bool(recipe.features and recipe.memory), "it has no calculator or no memory")
+    next_id = _count(state, "next_id", 0, 2**62)
+    model = dataclasses.replace(Model.empty(recipe, _reach(state["reach"])), next_id=next_id)
+    examples = tuple(map(_example, state["examples"]))
+    if not examples:
+        _require(not state["channels"], "it has features but no examples")
+        return model
+    ids = [example.id for example in examples]
+    _require(ids == sorted(set(ids)) and ids[-1] < next_id, "its examples' ids are out of order")
+    _require(len({tuple(each.categories) for each in examples}) == 1, "its examples' partitionings differ")
+    channels = tuple(
+        _channel(*pair, len(examples)) for pair in zip(model.channels, state["channels"], strict=True)
+    )
+    model = dataclasses.replace(model, examples=examples, channels=channels)
+    for stage, saved in zip(model.stages, state["stages"], strict=True):
+        stage.reopen(_names(saved), model)
+    return model
+
+
+def _require(condition: Any, fault: str) -> None:
+    if not condition:
+        raise ModelError(fault)
+
+
+def _count(state: State, name: str, low: int, high: int) -> int:
+    value = state[name]
+    _require(type(value) is int and low <= value <= high, f"{name!r} is out of range")
+    return int(value)
+
+
+def _names(value: Any) -> State:
+    _require(isinstance(value, Mapping), "a part's state has no names")
+    return dict(value)
+
+
+def _reach(state: State) -> Search:
+    """Checked as the recogniser's own keywords are."""
+    return settings.search_of({"preset": "default", **{name: state[name] for name in settings.SEARCH}})
+
+
+def _choice(kind: str, state: State) -> Choice:
+    name, package, version = state["name"], state["package"], state["version"]
+    texts = (name, package, state["package_version"])
+    _require(all(isinstance(text, str) for text in texts) and type(version) is int, f"its {kind} has no name")
+    offer = state.get("offer")
+    if not isinstance(offer, Offer):
+        try:
+            offer = offer_named(kind, name, package, state["package_version"])
+        except SettingError as error:
+            raise ModelError(f"{error}; it may come from a newer graphrec") from error
+    if offer.part.version != version:
+        maker = f"{package} {state['package_version']}".strip()
+        raise ModelError(
+            f"it needs version {version} of the {kind} {name!r}, not {offer.part.version}: "
+            f"install {maker or 'the code that made it'}, or learn the examples again"
+        )
+    parameters = _names(state["parameters"])
+    return Choice(kind, offer, {key: _like_default(offer, key, value) for key, value in parameters.items()})
+
+
+def _like_default(offer: Offer, name: str, value: Any) -> Any:
+    """A parameter whose default is a tuple is one again."""
+    was_tuple = isinstance(getattr(offer.part, name, None), tuple) and isinstance(value, list)
+    return tuple(value) if was_tuple else value
+
+
+def _example_state(example: Example) -> State:
+    return {
+        "id": example.id,
+        "label": example.label,
+        "source": example.source,
+        "pose": example.pose,
+        "categories": dict(example.categories),
+        "pixels": example.cutout.pixels,
+        "mask": example.cutout.mask,
+        "matrix": example.cutout.matrix.tolist(),
+    }
+
+
+def _example(state: State) -> Example:
+    pixels = stored(state, "pixels", np.uint8, (None, None, None))
+    mask = stored(state, "mask", bool, pixels.shape[:2])
+    _require(pixels.shape[2] in (1, 3) and mask.any(), "an example has no picture")
+    (wide, skew, left), (shear, tall, top), last = state["matrix"]
+    _require(
+        (skew, shear, *last) == (0, 0, 0, 0, 1)
+        and all(1e-4 <= factor <= 1e6 for factor in (wide, tall))
+        and max(abs(left), abs(top)) <= MAX_PIXELS,
+        "an example's matrix is not a crop and a change of size",
+    )
+    source, pose = state["source"], state["pose"]
+    _require(source is None or isinstance(source, str), "an example's source is not a path")
+    if pose is not None:
+        angles = tuple(pose) if isinstance(pose, list | tuple) else (pose,)
+        _require(angles and all(isinstance(angle, float) for angle in angles), "a pose is not in degrees")
+        pose = angles if isinstance(pose, list) else pose
+    categories = {name: as_label(value, "category") for name, value in state["categories"].items()}
+    cutout = Cutout(pixels, mask, np.array(state["matrix"], float).reshape(3, 3))
+    return Example(_count(state, "id", 0, 2**62), as_label(state["label"]), source, pose, categories, cutout)
+
+
+def _channel_state(channel: Channel) -> State:
+    assert channel.layout
+    return {
+        "calculator": channel.calculator.state(),
+        "memories": [memory.state() for memory in channel.memories],
+        "members": channel.layout.members,
+        "width": channel.layout.width,
+        "fitted_on": channel.fitted_on,
+        "counts": channel.counts,
+        "frames": channel.frames,
+    }
+
+
+def _channel(empty: Channel, state: State, examples: int) -> Channel:
+    frames = stored(state, "frames", np.float32, (None, 4))
+    counts = stored(state, "counts", np.int64, (examples,), below=len(frames) + 1)
+    _require(counts.sum() == len(frames), "its examples' features do not add up")
+    members, width = _count(state, "members", 1, 2**24), _count(state, "width", 1, 2**24)
+    layout = Layout(empty.calculator.similarity, members, width)
+    empty.calculator.restore(_names(state["calculator"]))
+    for memory, saved in zip(empty.memories, state["memories"], strict=True):
+        memory.begin(layout)
+        memory.restore(_names(saved))
+        origins = np.asarray(memory.origins())
+        _require(
+            origins.min(initial=0) >= 0 and origins.max(initial=-1) < len(frames),
+            "a memory holds features that no example has",
+        )
+    owners = np.arange(examples, dtype=np.int32).repeat(counts)
+    fitted_on = _count(state, "fitted_on", 1, 2**31)
+    return dataclasses.replace(
+        empty, layout=layout, fitted_on=fitted_on, counts=counts, owners=owners, frames=frames
+    )

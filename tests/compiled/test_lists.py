@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+from compiled.wild import spoiled
+
+from graphrec_ext.lists import Lists, project, quantise, search, sums
+
+LENGTH = 200
+
+
+def search_in(segments, codes, probes, count):
+    return search([(segments, count)], codes, probes)
+
+
+def unit_codes(rng, count, width):
+    return quantise(rng.normal(size=(count, width)).astype("f4"), np.zeros(width, "f4"))
+
+
+def filled(rng, count, width, lists):
+    """The arguments of `pack`."""
+    homes = rng.integers(lists, size=count, dtype="i4")
+    return unit_codes(rng, count, width), np.arange(count, dtype="i4"), homes, lists
+
+
+@pytest.mark.parametrize("width", [16, 48, 256])
+def test_codes_are_scaled_to_one_length(level, width):
+    rng = np.random.default_rng(width)
+    rows, offset = rng.normal(size=(37, width)).astype("f4"), rng.normal(size=width).astype("f4")
+    rows[0], rows[1, 3] = offset, 1000
+    centred = rows - offset
+    expected = LENGTH * centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-20)
+    np.testing.assert_allclose(quantise(rows, offset), expected.clip(-127, 127), atol=0.501)
+
+
+@pytest.mark.parametrize(
+    ("count", "width", "dimensions"), [(0, 5, 16), (1, 1, 32), (37, 144, 48), (9, 333, 256)]
+)
+def test_a_projection_is_the_code_of_a_product(level, count, width, dimensions):
+    rng = np.random.default_rng(count)
+    rows, matrix, offset = (
+        rng.normal(size=shape).astype("f4") for shape in ((count, width), (width, dimensions), dimensions)
+    )
+    codes = project(rows, matrix, offset)
+    np.testing.assert_allclose(codes, quantise(rows @ matrix, offset), atol=1)
+    np.testing.assert_array_equal(project(rows[3:], matrix, offset), codes[3:])
+
+
+def test_each_level_searches_the_lists_that_the_one_before_found(level):
+    rng = np.random.default_rng(6)
+    first, second, third = (
+        Lists.pack(*filled(rng, n, 32, lists)) for n, lists in ((9, 1), (50, 9), (999, 50))
+    )
+    asked = unit_codes(rng, 21, 32)
+    probes = np.zeros((21, 1), "i4")
+    for lists, count in (levels := [((first,), 12), ((second,), 5), ((third,), 3)]):
+        probes, cosines = search_in(lists, asked, probes, count)
+    np.testing.assert_array_equal(search(levels, asked), (probes, cosines))
+
+
+@pytest.mark.parametrize("count", [0, 1, 16, 17, 333])
+def test_packing_keeps_every_code_in_order(count):
+    codes, ids, homes, lists = filled(np.random.default_rng(count), count, 32, 5)
+    order = np.argsort(homes, kind="stable")
+    for got, given in zip(Lists.pack(codes, ids, homes, lists).unpack(), (codes, ids, homes), strict=True):
+        np.testing.assert_array_equal(got, given[order])
+    np.testing.assert_array_equal(sums(codes, homes, lists), np.eye(lists)[homes].T @ codes)
+
+
+@pytest.mark.parametrize(
+    ("entries", "width", "lists", "queries"),
+    [(0, 16, 1, 3), (1, 16, 3, 1), (15, 32, 1, 7), (200, 64, 9, 23), (999, 256, 4, 6), (50, 48, 2, 0)],
+)
+def test_search_finds_the_best_entry_of_each_lane(level, entries, width, lists, queries):
+    rng = np.random.default_rng(entries)
+    codes, ids, homes, _ = filled(rng, entries, width, lists)
+    asked = unit_codes(rng, queries, width)
+    probes = rng.integers(-1, lists + 1, (queries, 3), dtype="i4")  # some name no list, and some repeat
+    found, similarities = search_in([Lists.pack(codes, ids, homes, lists)], asked, probes, 9)
+
+    cosines = 2 * ((asked.astype(int) + 1) // 2) @ codes.T / LENGTH**2  # a query loses its lowest bit
+    lanes = np.array([np.count_nonzero(homes[:n] == homes[n]) % 16 for n in range(entries)])
+    for row in range(queries):
+        probed = np.isin(homes, probes[row])
+        best = [cosines[row, probed & (lanes == lane)].max() for lane in set(lanes[probed])]
+        expected, real = sorted(best, reverse=True)[:9], found[row, : len(best)]
+        np.testing.assert_allclose(similarities[row, : len(best)], expected, atol=1e-6)
+        np.testing.assert_allclose(cosines[row, real], expected, atol=1e-6)
+        assert probed[real].all() and (found[row, len(best) :] == -1).all()
+
+
+def test_the_nearest_entry_is_that_of_brute_force_however_the_lists_are_split(level):
+    rng = np.random.default_rng(7)
+    codes, ids, homes, lists = filled(rng, 700, 64, 6)
+    parts = [np.s_[:500], np.s_[500:501], np.s_[501:]]
+    segments = [Lists.pack(codes[part], ids[part], homes[part], lists) for part in parts]
+    asked = quantise((codes + rng.normal(0, 8, codes.shape)).astype("f4"), np.zeros(64, "f4"))
+    found, similarities = search_in(segments, asked, np.tile(np.arange(lists, dtype="i4"), (700, 1)), 1)
+    cosines = asked.astype(float) @ codes.T / LENGTH**2
+    np.testing.assert_array_equal(found[:, 0], cosines.argmax(axis=1))
+    np.testing.assert_allclose(similarities[:, 0], cosines.max(axis=1), atol=0.03)
+
+
+@pytest.mark.parametrize("asked", [-128, 127])
+def test_the_largest_bytes_do_not_overflow(level, asked):
+    codes, zeros = np.repeat(np.int8([[-128], [127]]), 256, axis=1), np.zeros(2, "i4")
+    lists = Lists.pack(codes, np.arange(2, dtype="i4"), zeros, 1)
+    _, similarities = search_in([lists], np.full((1, 256), asked, "i1"), zeros[None], 1)
+    assert similarities[0, 0] == pytest.approx(256 * 128**2 / LENGTH**2, rel=0.01)
+
+
+def test_wild_rows_give_codes_that_can_be_searched(level):
+    rng = np.random.default_rng(8)
+    codes = quantise(spoiled(rng, rng.normal(size=(99, 32)).astype("f4"), 0.05), np.zeros(32, "f4"))
+    lists = Lists.pack(codes, np.arange(99, dtype="i4"), np.zeros(99, "i4"), 1)
+    probes = rng.choice([0, -(2**31), 2**31 - 1], (99, 2)).astype("i4")
+    found, similarities = search_in([lists], codes, probes, 16)
+    assert codes.min() >= -127 and np.isfinite(similarities).all() and -1 <= found.min() <= found.max() < 99
+
+
+def test_arrays_that_do_not_fit_are_refused():
+    codes, ids, homes, count = filled(np.random.default_rng(9), 40, 16, 3)
+    lists, probes = Lists.pack(codes, ids, homes, count), np.zeros((40, 1), "i4")
+    for call in [
+        lambda: quantise(np.zeros((1, 20), "f4"), np.zeros(20, "f4")),
+        lambda: project(np.zeros((1, 5), "f4"), np.zeros((6, 16), "f4"), np.zeros(16, "f4")),
+        lambda: project(np.zeros((1, 5), "f4"), np.zeros((5, 272), "f4"), np.zeros(272, "f4")),
+        lambda: search([], codes),
+        lambda: sums(codes, homes - 1, count),
+        lambda: Lists.pack(codes, ids, homes, 2),
+        lambda: Lists.pack(codes, ids[1:], homes, count),
+        lambda: Lists(lists.bytes[1:], lists.ids[1:], lists.starts),
+        lambda: Lists(lists.bytes, lists.ids, np.int32([0, 99, len(lists.ids)])),
+        lambda: search_in([lists], np.hstack([codes, codes]), probes, 1),
+        lambda: search_in([lists], codes, probes[1:], 1),
+        lambda: search_in([lists], codes, probes, 17),
+    ]:
+        with pytest.raises(ValueError):
+            call()
