@@ -66,7 +66,8 @@ GR_INLINE void filter_row(const float *row, int count, float *out, int stride) {
 
 /* Column pass over one plane, with the even and odd filters of one wave number. */
 GR_INLINE void filter_column(const float *const *rows, int at, const int d, vf *even, vf *odd) {
-    *even = TAPS.even[d][0] * vf_load(rows[REACH] + at), *odd = (vf){0};
+    *even = TAPS.even[d][0] * vf_load(rows[REACH] + at);
+    *odd = (vf){0};
     for (int t = 1; t <= REACH; t++) {
         const vf before = vf_load(rows[REACH - t] + at), after = vf_load(rows[REACH + t] + at);
         *even += TAPS.even[d][t] * (before + after);

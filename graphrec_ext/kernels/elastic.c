@@ -62,14 +62,17 @@ static float choose_moves(workspace *w) {
         for (int move = 0; move < MOVES; move++) {
             const int x = move % SIDE - FAR, y = move / SIDE - FAR;
             value[move] = vf_load(w->pooled + move * w->stride + i) * scale - MOVE_COST * (x * x + y * y);
-            choice = vi_select(value[move] > best, vi_splat(move), choice), best = vf_max(value[move], best);
+            choice = vi_select(value[move] > best, vi_splat(move), choice);
+            best = vf_max(value[move], best);
         }
 #pragma GCC unroll 25
         for (int move = 0; move < MOVES; move++) {
             const float x = move % SIDE - FAR, y = move / SIDE - FAR;
             const vf share = square(square(positive(1.0f + 3.0f * (value[move] - best))));
             sums[0] += share, sums[1] += share * x, sums[2] += share * y;
-            sums[3] += share * (x * x), sums[4] += share * (x * y), sums[5] += share * (y * y);
+            sums[3] += share * (x * x);
+            sums[4] += share * (x * y);
+            sums[5] += share * (y * y);
         }
         const vf inverse = 1.0f / sums[0], x = sums[1] * inverse, y = sums[2] * inverse;
         const vf xx = sums[3] * inverse - x * x + 0.15f, xy = sums[4] * inverse - x * y,
@@ -106,7 +109,9 @@ static float phase_moves(workspace *w) {
             const float kx = WAVE_X[d], ky = WAVE_X[abs(4 - d)];
             const vf weight = 0.5f * (vf_sqrt(square(real[d]) + square(imaginary[d])) +
                                       sign * real[d]); /* opposite phases say nothing */
-            xx += weight * (kx * kx), xy += weight * (kx * ky), yy += weight * (ky * ky);
+            xx += weight * (kx * kx);
+            xy += weight * (kx * ky);
+            yy += weight * (ky * ky);
             px += sign * imaginary[d] * kx, py += sign * imaginary[d] * ky;
         }
         const vf scale = 1.0f / vf_sqrt((mine + 1e-4f) * (seen + 1e-4f)), agreement = sign * along * scale,
@@ -117,7 +122,8 @@ static float phase_moves(workspace *w) {
         const vf planes[5] = {((yy + ridge) * px - xy * py) * inverse, ((xx + ridge) * py - xy * px) * inverse,
                               xx * trust, xy * trust, yy * trust};
         for (int k = 0; k < 5; k++) vf_store(w->fit + k * w->count + i, planes[k]);
-        coherent += inside * agreement, whole += inside * mine / (mine + 1e-4f);
+        coherent += inside * agreement;
+        whole += inside * mine / (mine + 1e-4f);
     }
     return vf_sum(coherent) / (vf_sum(whole) + 1);
 }
@@ -151,8 +157,10 @@ static void report_map(const workspace *w, gr_match *match) {
                  span = warp_span(m, x, y);
     const double back[9] = {1 / g->zoom, 0, -g->x / g->zoom, 0, 1 / g->zoom, -g->y / g->zoom, 0, 0, 1};
     multiply(m, back, match->matrix);
-    match->x = (m[0] * x + m[1] * y + m[2]) / depth, match->y = (m[3] * x + m[4] * y + m[5]) / depth;
-    match->length = 2 * fmax(x, y) * span, match->scale = span / g->zoom;
+    match->x = (m[0] * x + m[1] * y + m[2]) / depth;
+    match->y = (m[3] * x + m[4] * y + m[5]) / depth;
+    match->length = 2 * fmax(x, y) * span;
+    match->scale = span / g->zoom;
     match->folded = !(determinant(m) > 0 && fabs(m[6]) * x + fabs(m[7]) * y < 0.7 * depth && span > 1e-3 && span < 1e6);
 }
 

@@ -16,7 +16,8 @@ typedef struct {
 GR_INLINE void add_products(products *sums, vf weight, const vf *mine, const vf *seen, int first, int last) {
     for (int lane = first; lane < last; lane++) {
         sums->both += weight * mine[lane] * seen[lane];
-        sums->mine += weight * square(mine[lane]), sums->seen += weight * square(seen[lane]);
+        sums->mine += weight * square(mine[lane]);
+        sums->seen += weight * square(seen[lane]);
     }
 }
 
@@ -80,10 +81,12 @@ static totals total_up(const workspace *w) {
         const vf weight = clear_inside(w, i) * matched(w, i);
         for (int lane = 0; lane < GR_SLOPE; lane++)
             mine[lane] += weight * own(w, lane, i), seen[lane] += weight * vf_load(w->moved + lane * w->count + i);
-        squares[0] += weight * square(own(w, GR_LIGHT, i)),
-            squares[1] += weight * square(vf_load(w->moved + GR_LIGHT * w->count + i));
-        visible += vf_load(w->inside + i), whole += own(w, INSIDE, i),
-            extent += vf_max(own(w, INSIDE, i), own(w, RIM, i)), trust += weight;
+        squares[0] += weight * square(own(w, GR_LIGHT, i));
+        squares[1] += weight * square(vf_load(w->moved + GR_LIGHT * w->count + i));
+        visible += vf_load(w->inside + i);
+        whole += own(w, INSIDE, i);
+        extent += vf_max(own(w, INSIDE, i), own(w, RIM, i));
+        trust += weight;
     }
     totals t = {vf_sum(visible) + 1e-3f, vf_sum(whole) + 1e-3f, vf_sum(extent) + 1, vf_sum(trust) + 1e-9f};
     for (int lane = 0; lane < GR_SLOPE; lane++)
@@ -109,7 +112,8 @@ static void weigh_moved(const workspace *w, const totals *t, float *e) {
         vf mine[GR_LANES_PER_CELL], seen[GR_LANES_PER_CELL];
         for (int lane = 0; lane < GR_LANES_PER_CELL; lane++)
             mine[lane] = own(w, lane, i), seen[lane] = vf_load(w->moved + lane * w->count + i);
-        mine[GR_ENERGY] -= t->mine[GR_ENERGY], seen[GR_ENERGY] -= t->seen[GR_ENERGY];
+        mine[GR_ENERGY] -= t->mine[GR_ENERGY];
+        seen[GR_ENERGY] -= t->seen[GR_ENERGY];
         add_products(&energy, weight, mine, seen, GR_ENERGY, GR_ENERGY + 1);
         add_products(&pattern, weight * printed, mine, seen, GR_SLOPE, GR_HARMONIC2);
         add_products(&pattern, any * matched(w, i), mine, seen, GR_HARMONIC2, GR_RED_SLOPE);
@@ -137,15 +141,18 @@ static void weigh_moved(const workspace *w, const totals *t, float *e) {
     EACH_NODE(i, w->count) vf_store(alike + i, square(vf_load(alike + i) / (vf_load(judged + i) + 1e-6f)));
     /* A cosine over more textured nodes is less likely to be chance. */
     e[GR_PATTERN] = (cosine(pattern, 0.02f * t->trust) - 0.55f) * sqrtf(vf_sum(detail) / 100);
-    e[GR_COLOUR_EDGES] = cosine(colour_edges, 0.05f * t->visible),
+    e[GR_COLOUR_EDGES] = cosine(colour_edges, 0.05f * t->visible);
     e[GR_BUSY_PLACES] = cosine(energy, 0.002f * t->trust);
-    e[GR_LIGHTNESS] = vf_sum(lightness) / t->trust, e[GR_COLOUR] = vf_sum(colour) / (vf_sum(clears) + 1e-9f);
+    e[GR_LIGHTNESS] = vf_sum(lightness) / t->trust;
+    e[GR_COLOUR] = vf_sum(colour) / (vf_sum(clears) + 1e-9f);
     e[GR_COLOUR_CONFLICT] = vf_sum(conflict) / t->trust;
-    e[GR_FLAWS] = sqrtf(vf_sum(flaws) / t->visible), e[GR_COLOUR_FLAWS] = sqrtf(vf_sum(colour_flaws) / t->visible);
+    e[GR_FLAWS] = sqrtf(vf_sum(flaws) / t->visible);
+    e[GR_COLOUR_FLAWS] = sqrtf(vf_sum(colour_flaws) / t->visible);
     /* Harsh light spoils colours, and leaves the pattern to speak for itself. */
     e[GR_PATTERN_IN_HARSH_LIGHT] = fmaxf(e[GR_PATTERN] - 0.3f, 0) *
                                    fminf(1, fabsf(logf(t->tone)) + fabsf(shift[0]) + fabsf(shift[1]) + fabsf(shift[2]));
-    e[GR_TINT] = 0.7f * fabsf(shift[1] + shift[2]), e[GR_EXPOSURE] = fabsf(shift[0]);
+    e[GR_TINT] = 0.7f * fabsf(shift[1] + shift[2]);
+    e[GR_EXPOSURE] = fabsf(shift[0]);
 }
 
 /* The terms that compare each node with the cell straight under it. */
@@ -160,15 +167,20 @@ static void weigh_still(const workspace *w, const totals *t, float *e) {
             mine[lane] = own(w, lane, i), seen[lane] = vf_load(w->seen + lane * w->stride + i);
         products here = {0};
         add_products(&here, vf_splat(1), mine, seen, GR_HARMONIC2, GR_RED_SLOPE);
-        rigid.both += any * here.both, rigid.mine += any * here.mine, rigid.seen += any * here.seen;
+        rigid.both += any * here.both;
+        rigid.mine += any * here.mine;
+        rigid.seen += any * here.seen;
         const vf bare = rim * vf_load(w->pooled + i); /* an outline that is hidden has no gap */
-        gaps += bare * vf_min(positive(0.6f * here.mine - here.both), vf_splat(0.5f)), outline += bare * here.mine;
+        gaps += bare * vf_min(positive(0.6f * here.mine - here.both), vf_splat(0.5f));
+        outline += bare * here.mine;
         rims += rim, whole_rim += own(w, RIM, i);
         for (int lane = GR_LIGHT; lane < GR_SLOPE; lane++)
             contrast += (lane == GR_LIGHT ? 0.3f : 1) * square(seen[lane] - t->seen[lane]);
-        leak += outside / (1.0f + 30.0f * contrast), surround += outside;
+        leak += outside / (1.0f + 30.0f * contrast);
+        surround += outside;
     }
-    e[GR_RIGID_PATTERN] = cosine(rigid, 0.02f * t->visible), e[GR_LEAK] = vf_sum(leak) / (vf_sum(surround) + 1);
+    e[GR_RIGID_PATTERN] = cosine(rigid, 0.02f * t->visible);
+    e[GR_LEAK] = vf_sum(leak) / (vf_sum(surround) + 1);
     e[GR_GAPS] = vf_sum(gaps) / (vf_sum(outline) + 0.1f);
     e[GR_VISIBLE] =
         logf((fminf(fminf(t->visible / t->whole, (vf_sum(rims) + 1) / (vf_sum(whole_rim) + 1)), 0.95f) + 0.15f) / 1.1f);
@@ -186,9 +198,12 @@ static void weigh_evidence(workspace *w, float unit, float *e) {
     const double u = (m[0] * x + m[1] * y + m[2]) / depth, v = (m[3] * x + m[4] * y + m[5]) / depth;
     const double a = m[0] - m[6] * u, b = m[1] - m[7] * u, c = m[3] - m[6] * v, d = m[4] - m[7] * v;
     const float size = GR_CELL * sqrtf(t.extent) * warp_span(m, x, y) / unit;
-    e[GR_CONSTANT] = 1, e[GR_PLAINNESS] = g->plainness, e[GR_IN_COLOUR] = g->colours == 3;
+    e[GR_CONSTANT] = 1;
+    e[GR_PLAINNESS] = g->plainness;
+    e[GR_IN_COLOUR] = g->colours == 3;
     e[GR_OWN_CONTRAST] = logf((fmaxf(g->energy, 0.05f) + 0.01f) / 0.1f);
-    e[GR_TINY] = log_within(size, 20, 56), e[GR_SMALL] = log_within(size, 56, 160),
+    e[GR_TINY] = log_within(size, 20, 56);
+    e[GR_SMALL] = log_within(size, 56, 160);
     e[GR_MIDDLING] = log_within(size, 160, 400);
     e[GR_EXACT] = e[GR_LIGHTNESS] * fmaxf(e[GR_RIGID_PATTERN] - 0.6f, 0) * -log_within(size, 20, 110);
     e[GR_RIGID_PATTERN] = fmaxf(e[GR_RIGID_PATTERN] - 0.7f, 0);

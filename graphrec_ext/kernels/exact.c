@@ -76,7 +76,8 @@ static void scan(Search *s, ptrdiff_t node, unsigned leaves) {
                 float reach = (sqrtf(upper) + s->band) * (1 + 1e-5f); /* covers the rounding of the sums */
                 s->upper = upper, s->bound = reach * reach;
             }
-            s->places[s->found] = (int32_t)(first + lane), s->squares[s->found] = squares[lane];
+            s->places[s->found] = (int32_t)(first + lane);
+            s->squares[s->found] = squares[lane];
             s->found += squares[lane] <= s->bound;
         }
     }

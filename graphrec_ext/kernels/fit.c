@@ -80,5 +80,7 @@ static void apply_fit(const double p[8], double x, double y, double radius, doub
                             1};
     for (int k = 0; k < 8; k++)
         if (!(fabs(p[k]) < 0.5 * radius)) return;
-    multiply(matrix, out, matrix), multiply(matrix, step, matrix), multiply(matrix, in, matrix);
+    multiply(matrix, out, matrix);
+    multiply(matrix, step, matrix);
+    multiply(matrix, in, matrix);
 }

@@ -139,10 +139,19 @@ static void choose_scale(Gas *g, const float *signals, ptrdiff_t count, int widt
 static size_t lay_out(Gas *g, uintptr_t base) {
     size_t used = 0, lanes = g->lanes, stride = g->stride;
 #define PLACE(name, count) g->name = (void *)(base + used), used += ((count) * sizeof *g->name + 63) & ~(size_t)63
-    PLACE(weights, (g->slots + 1) * stride), PLACE(signals, BLOCK * stride), PLACE(rounded, stride);
-    PLACE(sketches, lanes * g->words), PLACE(signal_sketches, (BLOCK + 1) * stride / 4), PLACE(apart, BLOCK * lanes);
-    PLACE(errors, lanes), PLACE(energy, lanes), PLACE(square, lanes), PLACE(slack, lanes);
-    PLACE(limit, lanes), PLACE(degree, lanes), PLACE(found, lanes + VW);
+    PLACE(weights, (g->slots + 1) * stride);
+    PLACE(signals, BLOCK * stride);
+    PLACE(rounded, stride);
+    PLACE(sketches, lanes * g->words);
+    PLACE(signal_sketches, (BLOCK + 1) * stride / 4);
+    PLACE(apart, BLOCK * lanes);
+    PLACE(errors, lanes);
+    PLACE(energy, lanes);
+    PLACE(square, lanes);
+    PLACE(slack, lanes);
+    PLACE(limit, lanes);
+    PLACE(degree, lanes);
+    PLACE(found, lanes + VW);
     PLACE(neighbours, (size_t)g->slots * (g->slots + GROUP));
     return used;
 }

@@ -85,7 +85,8 @@ GR_INLINE void scan_list(const search *s, int list, const int32_t *who, const in
         vi best[MOST_TOGETHER], best_id[MOST_TOGETHER], sums[MOST_TOGETHER];
         for (int q = 0; q < together; q++) {
             const size_t at = (size_t)who[q] * GR_BLOCK + lane;
-            best[q] = vi_load(s->scores + at), best_id[q] = vi_load(s->ids + at);
+            best[q] = vi_load(s->scores + at);
+            best_id[q] = vi_load(s->ids + at);
         }
         for (size_t block = lists->starts[list], last = lists->starts[list + 1]; block < last; block++) {
             if (ahead) fetch_block(lists, *ahead++);
@@ -101,12 +102,14 @@ GR_INLINE void scan_list(const search *s, int list, const int32_t *who, const in
             const vi id = vi_load(lists->ids + block * GR_BLOCK + lane);
             for (int q = 0; q < together; q++) {
                 const vi better = (sums[q] > best[q]) & (id >= 0);
-                best[q] = vi_select(better, sums[q], best[q]), best_id[q] = vi_select(better, id, best_id[q]);
+                best[q] = vi_select(better, sums[q], best[q]);
+                best_id[q] = vi_select(better, id, best_id[q]);
             }
         }
         for (int q = 0; q < together; q++) {
             const size_t at = (size_t)who[q] * GR_BLOCK + lane;
-            vi_store(s->scores + at, best[q]), vi_store(s->ids + at, best_id[q]);
+            vi_store(s->scores + at, best[q]);
+            vi_store(s->ids + at, best_id[q]);
         }
     }
 }
@@ -186,7 +189,8 @@ int GR_KERNEL(gr_scan)(const gr_lists *lists, const int8_t *codes, const int32_t
     for (int n = 0, at = 0; n < distinct; n++) {
         const int list = wanted[n];
         scan_groups(&s, list, who + at, ends[list] - at, blocks + lead);
-        at = ends[list], blocks += lists->starts[list + 1] - lists->starts[list];
+        at = ends[list];
+        blocks += lists->starts[list + 1] - lists->starts[list];
     }
     free(who);
     return 0;

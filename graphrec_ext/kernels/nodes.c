@@ -61,12 +61,19 @@ static void *open_workspace(workspace *w, const gr_graph *graph) {
     float *next = (float *)(((uintptr_t)memory + 63) & ~(uintptr_t)63);
     memset(take(&next, guard), 0, (guard + guarded * stride) * sizeof(float));
     *w = (workspace){graph, count, stride};
-    w->seen = take(&next, GR_LANES_PER_CELL * stride), w->pooled = take(&next, MOVES * stride);
-    w->inside = take(&next, stride), w->rim = take(&next, stride), w->visible = take(&next, stride);
+    w->seen = take(&next, GR_LANES_PER_CELL * stride);
+    w->pooled = take(&next, MOVES * stride);
+    w->inside = take(&next, stride);
+    w->rim = take(&next, stride);
+    w->visible = take(&next, stride);
     w->support = take(&next, stride), w->line = take(&next, stride);
     w->view = take(&next, view), w->scratch = take(&next, scratch);
-    w->cells = take(&next, cells), w->waves = take(&next, cells), w->moved = take(&next, cells);
-    w->fit = take(&next, 5 * count), w->best = take(&next, count), w->spare = take(&next, 3 * count);
+    w->cells = take(&next, cells);
+    w->waves = take(&next, cells);
+    w->moved = take(&next, cells);
+    w->fit = take(&next, 5 * count);
+    w->best = take(&next, count);
+    w->spare = take(&next, 3 * count);
     w->choice = (int32_t *)take(&next, count);
     memset(w->cells + GR_LANES_PER_CELL * plane, 0, 16 * sizeof(float)); /* cells are read in whole vectors */
     memset(w->waves + 2 * GR_DIRECTIONS * plane, 0, 16 * sizeof(float));
@@ -98,13 +105,15 @@ static float normalise(const workspace *w, const float *inside, float *out, int 
         for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) c[lane] = vf_load(w->cells + lane * plane + i);
         for (int lane = GR_RED_SLOPE; lane < GR_LANES_PER_CELL; lane += 2) {
             const vf x = c[lane], y = c[lane + 1];
-            c[GR_HARMONIC2] += 0.7f * energy * (x * x - y * y), c[GR_HARMONIC2 + 1] += 1.4f * energy * x * y;
+            c[GR_HARMONIC2] += 0.7f * energy * (x * x - y * y);
+            c[GR_HARMONIC2 + 1] += 1.4f * energy * x * y;
             colour += x * x + y * y;
         }
         for (int lane = GR_HARMONIC2; lane < GR_RED_SLOPE; lane++)
             c[lane] *= lane < GR_HARMONIC4 ? 1 : 1.3f, texture += square(c[lane]);
         const vf slope = 1.0f / vf_sqrt(square(c[GR_SLOPE]) + square(c[GR_SLOPE + 1]) + gentle * gentle);
-        texture = 1.0f / vf_sqrt(texture + faint * faint), colour = 1.0f / vf_sqrt(colour + 0.09f);
+        texture = 1.0f / vf_sqrt(texture + faint * faint);
+        colour = 1.0f / vf_sqrt(colour + 0.09f);
         c[GR_ENERGY] /= c[GR_ENERGY] + energy + 0.01f;
         for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++)
             c[lane] *= lane < GR_HARMONIC2 ? slope : lane < GR_RED_SLOPE ? texture : colour;
@@ -163,8 +172,9 @@ static void look(workspace *w, const gr_mipmap *image, int with_waves) {
         const vi across = (at[0] >= -at[2]) & (at[0] <= at[2] * (float)image->width),
                  down = (at[1] >= -at[2]) & (at[1] <= at[2] * (float)image->height);
         const vf visible = vf_select(across & down, vf_splat(1), (vf){0});
-        vf_store(w->visible + i, visible), vf_store(w->inside + i, visible * own(w, INSIDE, i)),
-            vf_store(w->rim + i, visible * own(w, RIM, i));
+        vf_store(w->visible + i, visible);
+        vf_store(w->inside + i, visible * own(w, INSIDE, i));
+        vf_store(w->rim + i, visible * own(w, RIM, i));
     }
     if (!with_waves) normalise(w, w->inside, w->seen, w->stride);
 }

@@ -49,8 +49,9 @@ GR_INLINE void sample_nodes(const float *cells, int rows, int columns, float x, 
         const vf u = vf_min(vf_max(x + dx * along - dy * across, (vf){0}), vf_splat(columns - 1));
         const vf v = vf_min(vf_max(y + dy * along + dx * across, (vf){0}), vf_splat(rows - 1));
         const vi column = vi_from(vf_min(u, vf_splat(columns - 2))), row = vi_from(vf_min(v, vf_splat(rows - 2)));
-        vf_store(fx + n, u - vf_from(column)), vf_store(fy + n, v - vf_from(row)),
-            vi_store(at + n, row * columns + column);
+        vf_store(fx + n, u - vf_from(column));
+        vf_store(fy + n, v - vf_from(row));
+        vi_store(at + n, row * columns + column);
     }
     for (int n = 0; n < GR_PARQUET_NODES; n++)
         for (int p = 0; p < PARTS; p++) {

@@ -101,7 +101,8 @@ static void climb(const gr_ballot *all, stretch near, float reach, float *m) {
     const float p = xx + stiffness, q = yy + stiffness, det = p * q - xy * xy;
     const float right[2][2] = {{xu + stiffness * a, yu - stiffness * b}, {xv + stiffness * b, yv + stiffness * a}};
     for (int row = 0; row < 2; row++, m += 3) {
-        m[0] = (q * right[row][0] - xy * right[row][1]) / det, m[1] = (p * right[row][1] - xy * right[row][0]) / det;
+        m[0] = (q * right[row][0] - xy * right[row][1]) / det;
+        m[1] = (p * right[row][1] - xy * right[row][0]) / det;
         m[2] += s[U + row] - m[0] * s[X] - m[1] * s[Y];
     }
 }
@@ -132,7 +133,8 @@ static int follow_up(const gr_ballot *all, gr_seed from, gr_shape shape, const g
     const float votes = spend(all, near, m), size = sqrtf(m[0] * m[4] - m[1] * m[3]);
     *out = (gr_placement){{[8] = 1}, m[2], m[5], size, votes, strength_of(votes, size, shape.fill, limits), from.owner};
     for (int row = 0; row < 6; row += 3) {
-        out->matrix[row] = m[row] / shape.size, out->matrix[row + 1] = m[row + 1] / shape.size;
+        out->matrix[row] = m[row] / shape.size;
+        out->matrix[row + 1] = m[row + 1] / shape.size;
         out->matrix[row + 2] = m[row + 2] - out->matrix[row] * shape.x - out->matrix[row + 1] * shape.y;
     }
     return out->strength > 0 && size > 0 && size + fabsf(m[2]) + fabsf(m[5]) < 1e9f;
@@ -154,7 +156,8 @@ static int thin_out(const gr_ballot *bands, gr_placement *all, int count, int32_
                     rivals++, twins += p.owner == q->owner, outrun |= p.strength < OUTRUN * q->strength;
             }
         if (rivals >= RIVALS || twins >= TWINS || outrun) continue;
-        before[kept] = last[band_of(bands, p.y)], last[band_of(bands, p.y)] = kept;
+        before[kept] = last[band_of(bands, p.y)];
+        last[band_of(bands, p.y)] = kept;
         all[kept++] = p;
     }
     return kept;

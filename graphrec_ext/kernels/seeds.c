@@ -63,8 +63,12 @@ static void sort_votes(const gr_vote *votes, int count, const gr_shape *shapes, 
         const gr_shape shape = shapes[vote->owner];
         const int at = next[vote->owner]++;
         const float shrink = 1 / shape.size, grow = shape.size / (e.dx * e.dx + e.dy * e.dy);
-        c[EX][at] = (e.x - shape.x) * shrink, c[EY][at] = (e.y - shape.y) * shrink, c[IX][at] = q.x, c[IY][at] = q.y;
-        c[TURN_X][at] = (q.dx * e.dx + q.dy * e.dy) * grow, c[TURN_Y][at] = (q.dy * e.dx - q.dx * e.dy) * grow,
+        c[EX][at] = (e.x - shape.x) * shrink;
+        c[EY][at] = (e.y - shape.y) * shrink;
+        c[IX][at] = q.x;
+        c[IY][at] = q.y;
+        c[TURN_X][at] = (q.dx * e.dx + q.dy * e.dy) * grow;
+        c[TURN_Y][at] = (q.dy * e.dx - q.dx * e.dy) * grow;
         c[FREE][at] = vote->weight;
     }
     for (int example = 0; example < examples; example++)
@@ -80,10 +84,10 @@ static void screen_votes(const gr_ballot *all, int example, float length, const 
         const vf x = vf_load(c[TURN_X] + at), y = vf_load(c[TURN_Y] + at), size = vf_sqrt(x * x + y * y);
         const vi sought = (size > smallest) & (size <= largest) & (x >= least_cosine * size);
         const vf safe = vf_select(sought, size, vf_splat(1));
-        vf_store(c[TURN_X] + at, vf_select(sought, x / safe, (vf){0})),
-            vf_store(c[TURN_Y] + at, vf_select(sought, y / safe, (vf){0}));
-        vf_store(c[LOG_SIZE] + at, vf_log(safe)),
-            vf_store(c[FREE] + at, vf_select(sought, vf_load(c[FREE] + at), (vf){0}));
+        vf_store(c[TURN_X] + at, vf_select(sought, x / safe, (vf){0}));
+        vf_store(c[TURN_Y] + at, vf_select(sought, y / safe, (vf){0}));
+        vf_store(c[LOG_SIZE] + at, vf_log(safe));
+        vf_store(c[FREE] + at, vf_select(sought, vf_load(c[FREE] + at), (vf){0}));
     }
 }
 
