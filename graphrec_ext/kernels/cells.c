@@ -6,31 +6,11 @@
  * together with the colour. Rows stream through small rings, so all but the output stays in cache.
  * Beyond its border the image repeats its edge. This file is included by the kernels that use it.
  */
+#include "tables.h"
 #include "simd.h"
-#include "cells.h"
 
-enum { REACH = 5, ROW_PLANES = 9, POOLED = 10, GUARD = 2 * 16 };
+enum { ROW_PLANES = 9, POOLED = 10, GUARD = 2 * 16 };
 #define DARK 0.07f /* added before taking logarithms, so that noise in the dark has no colour */
-
-typedef struct {
-    float even[5][REACH + 1], odd[5][REACH + 1]; /* for the wave numbers k cos(pi d / 8), d = 0..4 */
-    float flat[GR_DIRECTIONS];                   /* each filter's response to a constant */
-} cell_taps;
-
-static cell_taps TAPS;
-
-__attribute__((constructor)) static void make_taps(void) {
-    double total = 0, sums[5] = {0};
-    for (int t = -REACH; t <= REACH; t++) total += exp(-t * t / 8.0);
-    for (int d = 0; d < 5; d++)
-        for (int t = 0; t <= REACH; t++) {
-            const double phase = M_PI / 2 * cos(M_PI * d / 8) * t, envelope = exp(-t * t / 8.0) / total;
-            TAPS.even[d][t] = envelope * cos(phase);
-            TAPS.odd[d][t] = envelope * sin(phase);
-            sums[d] += (t ? 2 : 1) * envelope * cos(phase);
-        }
-    for (int d = 0; d < GR_DIRECTIONS; d++) TAPS.flat[d] = sums[d <= 4 ? d : 8 - d] * sums[abs(4 - d)];
-}
 
 GR_INLINE int clamp_index(int at, int count) { return at < 0 ? 0 : at >= count ? count - 1 : at; }
 GR_INLINE int whole_vectors(int count) { return (count + 15) & ~15; }

@@ -8,20 +8,11 @@
 #include "cells.c"
 #include "parquets.h"
 
-enum { PARTS = GR_LANES_PER_CELL / VW, ANGLES = 32 };
+enum { PARTS = GR_LANES_PER_CELL / VW };
 
 typedef struct {
     vf part[PARTS];
 } cell;
-
-static float WAVES[6][ANGLES];
-
-__attribute__((constructor)) static void make_waves(void) {
-    for (int h = 0; h < 3; h++)
-        for (int a = 0; a < ANGLES; a++)
-            WAVES[2 * h][a] = cos((1 << h) * 2 * M_PI * a / ANGLES),
-                      WAVES[2 * h + 1][a] = sin((1 << h) * 2 * M_PI * a / ANGLES);
-}
 
 int GR_KERNEL(gr_cells)(const float *planes, int colours, int height, int width, float *cells) {
     const int rows = gr_cell_count(height), columns = gr_cell_count(width);
@@ -81,7 +72,7 @@ GR_INLINE int directions(const float *mean, const gr_parquet_shape *shape, float
     vf top = {0};
     for (int a = 0; a < ANGLES; a += VW) {
         vf sum = {0};
-        for (int t = 0; t < 6; t++) sum += terms[t] * vf_load(WAVES[t] + a);
+        for (int t = 0; t < 6; t++) sum += terms[t] * vf_load(HARMONICS[t] + a);
         vf_store(profile + a, sum);
         top = vf_max(sum, top);
     }

@@ -1,4 +1,5 @@
 /* The vector types and the few primitives that differ between levels. Include it first in a kernel.
+ * All code after it may use the level's instructions, so none of it may run at load: see tables.h.
  *
  * `vf` and `vi` hold VW floats or 32-bit integers and take C's operators. Stored layouts must not
  * depend on VW: pad to 16 lanes, which every level divides.
