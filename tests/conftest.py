@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,14 @@ def level(request):
     simd.use(request.param)
     yield request.param
     simd.use(before)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def hears_ctrl_c():
+    """A background job ignores Ctrl-C, and so do its children, unless it installs a handler."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(scope="session")

@@ -168,12 +168,8 @@ def test_ctrl_c_ends_the_work_in_progress():
         return list(Work().map(time.sleep, [0.01] * 2000)), finished.append(image)
 
     finished = []
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            list(stream(Probe(2), endless, range(4), errors="return"))
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    with pytest.raises(KeyboardInterrupt):
+        list(stream(Probe(2), endless, range(4), errors="return"))
     assert not finished and not batch_threads()
 
 

@@ -22,10 +22,7 @@ def start(run):
 
     def launch(*arguments, **streams):
         streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE} | streams
-        # A background job inherits a deaf ear to Ctrl-C, unless its parent has a handler.
-        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
         started.append(subprocess.Popen([*COMMAND, *arguments], bufsize=0, **streams))
-        signal.signal(signal.SIGINT, handler)
         return started[-1]
 
     yield launch
