@@ -1,4 +1,4 @@
-"""Inverted lists of unit vectors held as bytes."""
+"""Inverted lists of unit vectors held as bytes. Entries and queries come from `quantise` or `project`."""
 
 import numpy as np
 

@@ -71,6 +71,12 @@ GR_INLINE void respond(const float *const *rows, int x, int stride, vf real[GR_D
     for (int d = 0; d < GR_DIRECTIONS; d++) real[d] -= TAPS.flat[d] * mean;
 }
 
+GR_INLINE vf pool_column(const float *const rows[5], int at) {
+    const vf outer = vf_load(rows[0] + at) + vf_load(rows[4] + at),
+             inner = vf_load(rows[1] + at) + vf_load(rows[3] + at);
+    return (outer + 4.0f * inner + 6.0f * vf_load(rows[2] + at)) * (1.0f / 256);
+}
+
 /* A vector scaled to the root of its length. */
 GR_INLINE void store_root(float *to, size_t plane, vf x, vf y, float floor, int count) {
     const vf scale = 1.0f / vf_sqrt(vf_sqrt(x * x + y * y + floor * floor));
@@ -163,11 +169,10 @@ static void make_cells(const float *planes, int colours, int height, int width, 
             for (int t = 0; t < 5; t++)
                 near[t] = pooled + (clamp_index(2 * next_cell + t - 2, tall) & 7) * POOLED * narrow;
             for (int x = 0; x < columns; x += VW) {
-                vf v[POOLED] = {{0}};
-                for (int lane = 0, at = x; lane < lanes; lane++, at += narrow)
-                    v[lane] = (vf_load(near[0] + at) + vf_load(near[4] + at) +
-                               4.0f * (vf_load(near[1] + at) + vf_load(near[3] + at)) + 6.0f * vf_load(near[2] + at)) *
-                              (1.0f / 256);
+                vf v[POOLED];
+#pragma GCC unroll 10
+                for (int lane = 0; lane < POOLED; lane++)
+                    v[lane] = lane < lanes ? pool_column(near, lane * narrow + x) : (vf){0};
                 const size_t at = (size_t)next_cell * columns + x;
                 const vf base = v[7] + DARK, least = vf_splat(DARK / 2);
                 const vf red = vf_log(vf_max(base + v[8], least)), blue = vf_log(vf_max(base + v[9], least));

@@ -5,11 +5,13 @@
  * are fetched well ahead, across the ends of lists. There is no heap and no branch on the data: each
  * query keeps the best entry of each of the 16 lanes. Its best match is always among those, and its
  * k best are unless two of them share a lane. Integer sums make every SIMD level agree exactly.
+ * They fit in 16 bits, since an entry's length is about GR_ENTRY_SCALE and a query's half of that.
  */
 #include "simd.h"
 #include "lists.h"
 
 enum { MOST_TOGETHER = 8, TOGETHER = VW == 16 ? MOST_TOGETHER : 4, LEAD_BYTES = 12288 };
+enum { SPAN = VW == 8 ? 2 : 1 };             /* vectors of a block that share a query's broadcast */
 enum { ROWS = VW == 16 ? 8 : 4, STRIP = 3 }; /* of a product whose sums fit in the registers */
 
 void GR_KERNEL(gr_quantise)(const float *rows, const float *offset, ptrdiff_t count, int width,
@@ -81,36 +83,47 @@ GR_INLINE void scan_list(const search *s, int list, const int32_t *who, const in
     const int width = lists->width;
     const int8_t *codes[MOST_TOGETHER];
     for (int q = 0; q < together; q++) codes[q] = s->halves + (size_t)who[q] * width;
-    for (int lane = 0; lane < GR_BLOCK; lane += VW, ahead = NULL) {
-        vi best[MOST_TOGETHER], best_id[MOST_TOGETHER], sums[MOST_TOGETHER];
-        for (int q = 0; q < together; q++) {
-            const size_t at = (size_t)who[q] * GR_BLOCK + lane;
-            best[q] = vi_load(s->scores + at);
-            best_id[q] = vi_load(s->ids + at);
-        }
+    for (int lane = 0; lane < GR_BLOCK; lane += SPAN * VW, ahead = NULL) {
+        vi best[MOST_TOGETHER][SPAN], best_id[MOST_TOGETHER][SPAN], sums[MOST_TOGETHER][SPAN];
+        for (int q = 0; q < together; q++)
+            for (int v = 0; v < SPAN; v++) {
+                const size_t at = (size_t)who[q] * GR_BLOCK + lane + v * VW;
+                best[q][v] = vi_load(s->scores + at);
+                best_id[q][v] = vi_load(s->ids + at);
+            }
         for (size_t block = lists->starts[list], last = lists->starts[list + 1]; block < last; block++) {
             if (ahead) fetch_block(lists, *ahead++);
             const uint8_t *bytes = lists->bytes + block * width * GR_BLOCK + 4 * lane;
-            for (int q = 0; q < together; q++) sums[q] = vi_splat(s->bias[who[q]]);
+            for (int q = 0; q < together; q++)
+                for (int v = 0; v < SPAN; v++) sums[q][v] = vi_splat(s->bias[who[q]]);
             for (int first = 0; first < width; first += 16)
 #pragma GCC unroll 4
                 for (ptrdiff_t d = first; d < (ptrdiff_t)first + 16; d += 4) {
-                    const vi entries = vi_load(bytes + d * GR_BLOCK);
-                    for (int q = 0; q < together; q++)
-                        sums[q] = vi_dot4(sums[q], entries, vi_splat_bytes(codes[q] + d));
+                    vi entries[SPAN];
+                    for (int v = 0; v < SPAN; v++) entries[v] = vi_load(bytes + d * GR_BLOCK + 4 * v * VW);
+#pragma GCC unroll 8
+                    for (int q = 0; q < together; q++) {
+                        const vi query = vi_splat_bytes(codes[q] + d);
+                        for (int v = 0; v < SPAN; v++) sums[q][v] = vi_short_dot4(sums[q][v], entries[v], query);
+                    }
                 }
-            const vi id = vi_load(lists->ids + block * GR_BLOCK + lane);
-            for (int q = 0; q < together; q++) {
-                const vi better = (sums[q] > best[q]) & (id >= 0);
-                best[q] = vi_select(better, sums[q], best[q]);
-                best_id[q] = vi_select(better, id, best_id[q]);
+#pragma GCC unroll 2
+            for (int v = 0; v < SPAN; v++) {
+                const vi id = vi_load(lists->ids + block * GR_BLOCK + lane + v * VW);
+#pragma GCC unroll 8
+                for (int q = 0; q < together; q++) {
+                    const vi total = vi_short_total(sums[q][v]), better = (total > best[q][v]) & (id >= 0);
+                    best[q][v] = vi_select(better, total, best[q][v]);
+                    best_id[q][v] = vi_select(better, id, best_id[q][v]);
+                }
             }
         }
-        for (int q = 0; q < together; q++) {
-            const size_t at = (size_t)who[q] * GR_BLOCK + lane;
-            vi_store(s->scores + at, best[q]);
-            vi_store(s->ids + at, best_id[q]);
-        }
+        for (int q = 0; q < together; q++)
+            for (int v = 0; v < SPAN; v++) {
+                const size_t at = (size_t)who[q] * GR_BLOCK + lane + v * VW;
+                vi_store(s->scores + at, best[q][v]);
+                vi_store(s->ids + at, best_id[q][v]);
+            }
     }
 }
 
@@ -139,7 +152,7 @@ static void halve_codes(const int8_t *restrict codes, int count, int width, int8
     for (int i = 0; i < count; i++, halves += width) {
         int sum = 0;
         for (int d = 0; d < width; d++) sum += halves[d];
-        bias[i] = -128 * sum;
+        bias[i] = short_start(-128 * sum);
     }
 }
 

@@ -74,10 +74,13 @@ GR_INLINE vf vf_abs(vf v) { return (vf)((vi)v & 0x7fffffff); }
 
 #if GR_X86 == 2
 #define GR_X86_OP(op) _mm512_##op
+#define GR_X86_INTS __m512i
 #elif GR_X86 == 1
 #define GR_X86_OP(op) _mm256_##op
+#define GR_X86_INTS __m256i
 #elif GR_X86 == 0
 #define GR_X86_OP(op) _mm_##op
+#define GR_X86_INTS __m128i
 #endif
 
 /* vf_min and vf_max return their second argument when the first is NaN. */
@@ -126,7 +129,10 @@ GR_INLINE float vf_top(vf v) {
 #else
 #define GR_LANES(n, step) n, n + step, n + 2 * step, n + 3 * step
 #endif
-#if defined(__clang__)
+#if GR_X86 == 1 /* GCC would permute both across their halves, which is slow */
+GR_INLINE vf vf_even(vf a, vf b) { return (vf)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xd8); }
+GR_INLINE vf vf_odd(vf a, vf b) { return (vf)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0xdd), 0xd8); }
+#elif defined(__clang__)
 GR_INLINE vf vf_even(vf a, vf b) { return __builtin_shufflevector(a, b, GR_LANES(0, 2)); }
 GR_INLINE vf vf_odd(vf a, vf b) { return __builtin_shufflevector(a, b, GR_LANES(1, 2)); }
 #else
@@ -184,27 +190,51 @@ GR_INLINE unsigned vi_above(vi a, vi b) {
 #endif
 }
 
-/* Add to each lane the products of its four unsigned bytes in `u` and four signed bytes in `s`.
- * Exact at every level while two neighbouring products sum to under 2^15: keep u <= 127 or |s| <= 64. */
+typedef int16_t vs __attribute__((vector_size(4 * VW)));
+
+/* Of unsigned bytes in `u` and signed bytes in `s`: the sums of each two neighbouring products.
+ * Exact at every level while they are under 2^15: keep u <= 127 or |s| <= 64. */
+GR_INLINE vs vs_dot2(vi u, vi s) {
+#if GR_X86 > 0
+    return (vs)GR_X86_OP(maddubs_epi16)((GR_X86_INTS)u, (GR_X86_INTS)s);
+#else
+    typedef uint16_t ushorts __attribute__((vector_size(16)));
+    return ((vs)u & 255) * ((vs)((ushorts)s << 8) >> 8) + (vs)((ushorts)u >> 8) * ((vs)s >> 8);
+#endif
+}
+
+/* Add to each lane the products of its four bytes, within the limits of vs_dot2. */
 GR_INLINE vi vi_dot4(vi sum, vi u, vi s) {
 #if GR_X86 == 2
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(u), "v"(s)); /* GCC 12's intrinsic copies the sum */
     return sum;
-#elif GR_X86 == 1
-    return sum + (vi)_mm256_madd_epi16(_mm256_maddubs_epi16((__m256i)u, (__m256i)s), _mm256_set1_epi16(1));
-#else
-    typedef int16_t shorts __attribute__((vector_size(16)));
-    typedef uint16_t ushorts __attribute__((vector_size(16)));
-    shorts pairs = ((shorts)u & 255) * ((shorts)((ushorts)s << 8) >> 8) + (shorts)((ushorts)u >> 8) * ((shorts)s >> 8);
-#if GR_X86 == 0
-    return sum + (vi)_mm_madd_epi16((__m128i)pairs, _mm_set1_epi16(1));
+#elif GR_X86 >= 0
+    return sum + (vi)GR_X86_OP(madd_epi16)((GR_X86_INTS)vs_dot2(u, s), GR_X86_OP(set1_epi16)(1));
 #elif defined(__aarch64__)
-    return (vi)vpadalq_s16((int32x4_t)sum, (int16x8_t)pairs);
+    return (vi)vpadalq_s16((int32x4_t)sum, (int16x8_t)vs_dot2(u, s));
 #else
+    const vs pairs = vs_dot2(u, s);
     for (int i = 0; i < VW; i++) sum[i] += pairs[2 * i] + pairs[2 * i + 1];
     return sum;
 #endif
-#endif
 }
+
+/* The same for totals that fit in 16 bits, with half the multiplications where there is no VNNI: each
+ * lane keeps two sums that may wrap round. Start from short_start, and read the total by vi_short_total. */
+#if GR_X86 == 2
+GR_INLINE int32_t short_start(int32_t first) { return first; }
+GR_INLINE vi vi_short_dot4(vi sum, vi u, vi s) { return vi_dot4(sum, u, s); }
+GR_INLINE vi vi_short_total(vi sum) { return sum; }
+#else
+GR_INLINE int32_t short_start(int32_t first) { return first & 0xffff; }
+GR_INLINE vi vi_short_dot4(vi sum, vi u, vi s) {
+    sum = (vi)((vs)sum + vs_dot2(u, s));
+#if GR_X86 >= 0
+    __asm__("" : "+x"(sum)); /* or GCC regroups the additions, and spills their terms */
+#endif
+    return sum;
+}
+GR_INLINE vi vi_short_total(vi sum) { return ((sum << 16) + sum) >> 16; }
+#endif
 
 #endif

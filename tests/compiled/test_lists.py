@@ -99,12 +99,17 @@ def test_the_nearest_entry_is_that_of_brute_force_however_the_lists_are_split(le
     np.testing.assert_allclose(similarities[:, 0], cosines.max(axis=1), atol=0.03)
 
 
-@pytest.mark.parametrize("asked", [-128, 127])
-def test_the_largest_bytes_do_not_overflow(level, asked):
-    codes, zeros = np.repeat(np.int8([[-128], [127]]), 256, axis=1), np.zeros(2, "i4")
-    lists = Lists.pack(codes, np.arange(2, dtype="i4"), zeros, 1)
-    _, similarities = search_in([lists], np.full((1, 256), asked, "i1"), zeros[None], 1)
-    assert similarities[0, 0] == pytest.approx(256 * 128**2 / LENGTH**2, rel=0.01)
+@pytest.mark.parametrize("width", [16, 48, 256])
+def test_the_most_alike_and_unlike_codes_do_not_overflow(level, width):
+    rows = np.tri(width, dtype="f4")  # from one spike to flat
+    codes = quantise(np.vstack([rows, -rows]), np.zeros(width, "f4"))
+    own = np.arange(2 * width, dtype="i4")
+    lists = Lists.pack(codes, own, own, len(own))
+    for probes in (own, np.roll(own, width)):
+        found, similarities = search_in([lists], codes, probes[:, None], 1)
+        products = (((codes.astype(int) + 1) // 2) * codes[probes]).sum(axis=1)
+        np.testing.assert_array_equal(found[:, 0], probes)
+        np.testing.assert_allclose(similarities[:, 0], 2 * products / LENGTH**2, atol=1e-6)
 
 
 def test_wild_rows_give_codes_that_can_be_searched(level):
