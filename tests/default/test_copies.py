@@ -1,5 +1,6 @@
 """Every copy once, and the arguments that choose among them."""
 
+from copy import copy
 from functools import cache
 
 import numpy as np
@@ -141,6 +142,15 @@ def test_workers_change_no_answer(recognizer, workers):
     assert [threaded.detect(image) for image in images] == [recognizer.detect(image) for image in images]
     assert threaded.rank(images[0], n=8) == recognizer.rank(images[0], n=8)
     np.testing.assert_array_equal(threaded.label_scores(images), recognizer.label_scores(images))
+
+
+@pytest.mark.parametrize("workers", [3, 16])
+def test_workers_that_share_a_large_image_change_no_answer(recognizer, workers):
+    image = np.vstack([np.hstack([scene(4 * row + n, 6)[0] for n in range(4)]) for row in range(3)])
+    searcher = copy(recognizer).set_params(min_size=48)
+    alone = searcher.detect(image)
+    assert len(alone) == 72
+    assert searcher.set_params(workers=workers).detect(image) == alone
 
 
 def test_predict_names_what_rank_puts_first(recognizer):

@@ -54,6 +54,14 @@ class Slopes(Calculator):
 
 
 @dataclass
+class Together(Slopes):
+    def describe_each(self, views):
+        tables = [self.describe(view) for view in views]
+        counts = list(map(len, tables))
+        return Features.join(tables), counts[1:] if self.fault == "counts" else counts
+
+
+@dataclass
 class Brute(Memory):
     similarities = ("distance",)
     fault: str = ""
@@ -90,6 +98,7 @@ class Brute(Memory):
 
 def test_sound_parts_pass():
     check_calculator(Slopes())
+    check_calculator(Together())
     check_memory(Brute())
 
 
@@ -105,6 +114,7 @@ def test_sound_parts_pass():
         (Slopes("blank"), "blank view"),
         (Slopes("mask"), "near the mask"),
         (Slopes(b"bytes"), "survive JSON"),
+        (Together("counts"), "describe_each"),
         (Brute("origins"), "numbers the features"),
         (Brute("appending"), "goes on learning in a shallow copy"),
         (Brute("removing"), "removes from a shallow copy"),
