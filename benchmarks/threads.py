@@ -78,9 +78,8 @@ def main() -> None:
             count: stack.enter_context(ProcessPoolExecutor(count, spawn)) for count in (1, *counts)
         }
         for title, (job, images) in _jobs(things, 1 + max(counts, default=1) // 8, pools).items():
-            times = np.array([[_seconds(job, model) for model in models] for _ in range(options.rounds + 1)])[
-                1:
-            ]
+            rounds = [[_seconds(job, model) for model in models] for _ in range(options.rounds + 1)]
+            times = np.array(rounds[1:])  # the first warms up
             gains = np.median(times[:, :1] / times[:, 1:], axis=0)
             print_row(
                 title, f"{1000 * np.median(times[:, 0]) / images:.1f}", *(f"{gain:.1f}x" for gain in gains)

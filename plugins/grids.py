@@ -13,7 +13,6 @@ from graphrec.api import Calculator, Features, ModelError, SettingError, State, 
 from graphrec.api.gabor import check_positive
 
 from .jet_grid import JetGrid, windows
-from .shape_grid import ShapeGrid
 
 CROSS = [1, 3, 4, 5, 7]
 """The centre of a 3 x 3 window and its four nearest neighbours."""
@@ -87,4 +86,4 @@ class Grid(JetGrid):
 
 @hookimpl
 def graphrec_features() -> dict[str, type[Calculator]]:
-    return {"grid": Grid, "square": Square, "node": Node, "shape-grid": ShapeGrid}
+    return {"grid": Grid, "square": Square, "node": Node}

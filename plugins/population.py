@@ -60,9 +60,7 @@ class Codes:
         # Rounding moves a float32 code by about eps * |W| * sqrt(width). Two codes and the least
         # distance are each allowed several times that.
         self.slack = 8 * float(np.finfo(np.float32).eps) * (len(neurons) * learned.width) ** 0.5
-        salt = np.random.default_rng(0).integers(0, 2**63, learned.width, np.uint64) * np.uint64(
-            2
-        ) + np.uint64(1)
+        salt = np.random.default_rng(0).integers(0, 2**63, learned.width, np.uint64) * 2 + 1
 
         def encode(rows: slice) -> tuple[Array, ...]:
             units = learned.take(rows)

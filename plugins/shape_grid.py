@@ -16,7 +16,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from graphrec.api import Array, Calculator, Features, SettingError, View
+from graphrec.api import Array, Calculator, Features, SettingError, View, hookimpl
 from graphrec.api.gabor import ENERGY_FLOOR, GaborBank, check_positive
 from graphrec.api.gas import unit_rows
 
@@ -50,10 +50,9 @@ class ShapeGrid(Calculator):
             raise SettingError(f"cells must be even and at most 16, not {self.cells}")
         for name in ("outline", "chroma", "handedness"):
             weight = getattr(self, name)
-            if not (isinstance(weight, Real) and 0 <= float(weight) <= 100) and (name, weight) != (
-                "handedness",
-                None,
-            ):
+            if name == "handedness" and weight is None:
+                continue
+            if not (isinstance(weight, Real) and 0 <= float(weight) <= 100):
                 raise SettingError(f"{name} must be a weight from 0 to 100, not {weight!r}")
 
     def describe(self, view: View) -> Features:
@@ -102,3 +101,8 @@ def _shares(length: int, cells: int) -> Array:
     """(cells, length): the share of each cell that each pixel covers."""
     edges = np.linspace(0, length, cells + 1, dtype=np.float32)[:, None]
     return np.diff((edges - np.arange(length, dtype=np.float32)).clip(0, 1), axis=0) * (cells / length)
+
+
+@hookimpl
+def graphrec_features() -> dict[str, type[Calculator]]:
+    return {"shape-grid": ShapeGrid}

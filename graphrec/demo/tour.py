@@ -95,15 +95,14 @@ def _coco(
         for placed in truth:
             left, top, right, bottom = map(round, placed.box)
             width, height = right - left + 1, bottom - top + 1
+            polygon = placed.outline + 0.5  # COCO counts from corners
             annotations.append(
                 {
                     "id": len(annotations) + 1,
                     "image_id": number,
                     "category_id": labels.index(placed.label) + 1,
                     "bbox": [left, top, width, height],
-                    "segmentation": [
-                        (placed.outline + 0.5).round(1).ravel().tolist()
-                    ],  # COCO counts from corners
+                    "segmentation": [polygon.round(1).ravel().tolist()],
                     "area": width * height,
                     "iscrowd": 0,
                 }

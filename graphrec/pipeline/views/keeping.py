@@ -72,7 +72,9 @@ def _on_backdrop(cutout: Cutout) -> Cutout:
     mask = cutout.mask
     rim = mask.copy()
     rim[1:-1, 1:-1] &= ~(mask[:-2, 1:-1] & mask[2:, 1:-1] & mask[1:-1, :-2] & mask[1:-1, 2:])
-    contrast = np.minimum(np.abs(cutout.pixels[rim.nonzero()].mean(axis=1)[:, None] - BACKDROPS), 36).mean(axis=0)
+    contrast = np.minimum(np.abs(cutout.pixels[rim.nonzero()].mean(axis=1)[:, None] - BACKDROPS), 36).mean(
+        axis=0
+    )
     shade = BACKDROPS[np.argmax(contrast >= 0.9 * contrast.max())]
     inside = np.dstack([mask] * cutout.pixels.shape[2])  # broadcasting over three bytes is slow
     return Cutout(np.where(inside, cutout.pixels, shade), mask, cutout.matrix)
