@@ -20,6 +20,7 @@ from graphrec.arrays import Array
 from graphrec.errors import InputError
 from graphrec.inputs.arrays import check_size, to_bytes
 from graphrec.inputs.files import PathLike, image_format, open_file, reason
+from graphrec.inputs.pixel_limit import our_pixel_limit
 
 Reduction = Callable[[tuple[int, int]], float]
 
@@ -56,7 +57,8 @@ class Decoded:
 def _decoding() -> Iterator[None]:
     """Decoders raise nearly every kind of error on a damaged file."""
     try:
-        yield
+        with our_pixel_limit():
+            yield
     except InputError:
         raise
     except Exception as error:
@@ -147,8 +149,7 @@ def _through_profile(image: Image.Image) -> Image.Image:
 
 
 def _open(file: BinaryIO, kind: str) -> Image.Image:
-    """Read the header. `Image.open` would apply Pillow's own limit on pixels, which is lower than
-    ours and can be changed only for the whole process."""
+    """Read the header. `Image.open` would not say what is wrong with a damaged one."""
     file.seek(0)
     if kind == "HEIF":
         try:

@@ -3,6 +3,7 @@ import os
 import struct
 import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import imagecodecs
@@ -14,6 +15,7 @@ from PIL import Image, ImageOps
 
 from graphrec.errors import InputError
 from graphrec.inputs.images import BACKDROP, image_size, is_one_image, read_image
+from graphrec.inputs.pixel_limit import our_pixel_limit
 
 RNG = np.random.default_rng(0)
 RGB = RNG.integers(0, 256, (21, 34, 3), np.uint8)
@@ -302,12 +304,22 @@ def test_the_limit_is_read_from_the_header(tmp_path):
             read_image(path)
 
 
-@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF"])
-def test_pillows_lower_limit_neither_applies_nor_changes(tmp_path, monkeypatch, kind):
-    Image.fromarray(RGB).save(tmp_path / "a", kind)
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("limit", [10, 500], ids=["refusing", "warning"])
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP"])
+def test_pillows_lower_limit_applies_only_to_other_callers(tmp_path, monkeypatch, kind, limit):
+    image = Image.fromarray(RGB)
+    (image.convert("P") if kind == "TIFF" else image).save(tmp_path / "a", kind)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", limit)
+    assert read_image(tmp_path / "a").size == image_size(tmp_path / "a") == (34, 21)
+    with pytest.raises((Image.DecompressionBombError, Image.DecompressionBombWarning)):
+        Image.open(tmp_path / "a")
+
+
+def test_other_threads_keep_pillows_limit_while_we_decode(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    assert read_image(tmp_path / "a").size == (34, 21)
-    assert Image.MAX_IMAGE_PIXELS == 10
+    with our_pixel_limit(), ThreadPoolExecutor(1) as pool, pytest.raises(Image.DecompressionBombError):
+        pool.submit(Image.fromarray(RGB).crop, (0, 0, 30, 20)).result()
 
 
 def test_one_image_or_several(tmp_path):
