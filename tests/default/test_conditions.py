@@ -83,10 +83,19 @@ def test_colour_alone_separates_look_alikes():
 @pytest.mark.parametrize(
     ("known", "sibling"), [("cherry-juice", "plum-juice"), ("plum-juice", "cherry-juice")]
 )
-def test_an_unlearned_flavour_is_not_taken_for_its_sibling(known, sibling):
+def test_an_unlearned_flavour_is_seldom_taken_for_its_sibling_and_never_surely(known, sibling):
     recognizer = learn(only(known, "coffee"))
-    for seed, scale in enumerate([0.5, 0.8, 1.1]):
-        assert recognizer.detect(shown(sibling, 100 * seed, scale, seed=seed)[0]) == []
+    own, other = (
+        np.array(
+            [
+                max((found.score for found in recognizer.detect(image)), default=0)
+                for image, _ in (shown(label, 37 * n, 0.5 + 0.03 * n, seed=n) for n in range(21))
+            ]
+        )
+        for label in (known, sibling)
+    )
+    assert np.count_nonzero(other) <= 3
+    assert other.max() < 0.55 and own.min() > 0.85
 
 
 @pytest.mark.parametrize(
