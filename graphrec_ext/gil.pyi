@@ -1,0 +1,1 @@
+"""For other extensions alone: see gil.pxd."""
