@@ -6,7 +6,6 @@ from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stddef cimport ptrdiff_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
 
 from graphrec_ext.simd cimport current_level
 
@@ -63,9 +62,9 @@ cdef class Fans:
         result = np.empty((rows, columns, 8 * self.radii.shape[0]), np.complex64)
         cdef _Pass work = _Pass(self, image, result)
         cdef Py_ssize_t i
+        if step < self.margin and work.height * work.width <= COPIED:
+            work.align()
         with nogil:
-            if step < self.margin and work.height * work.width <= COPIED:
-                work.align()
             for i in range(columns):
                 work.xs[i] = left + i * step
             for i in range(rows if columns else 0):
@@ -98,10 +97,8 @@ cdef class _Pass:
 
     cdef Fans fans
     cdef const float[:, ::1] pixels
-    cdef const float *first
-    cdef Py_ssize_t height, width, pitch
+    cdef Py_ssize_t height, width
     cdef void *room
-    cdef void *copy
     cdef ptrdiff_t *xs
     cdef ptrdiff_t *rows
     cdef float *line
@@ -115,7 +112,6 @@ cdef class _Pass:
             image = np.pad(image, ((0, 0), (0, GR_JETS_MIN_WIDTH - image.shape[1])), "edge")
         self.fans, self.pixels = fans, np.asarray(image, np.float32, "C")
         self.height, self.width = self.pixels.shape[0], self.pixels.shape[1]
-        self.first, self.pitch = &self.pixels[0, 0], self.width
         cdef Py_ssize_t indices = self.width + 2 * fans.margin + 1
         self.room = malloc(indices * sizeof(ptrdiff_t) + (self.width + 4 * fans.margin + 1) * LINE)
         if not self.room:
@@ -130,28 +126,25 @@ cdef class _Pass:
 
     def __dealloc__(self):
         free(self.room)
-        free(self.copy)
 
-    cdef void align(self) noexcept nogil:
+    cdef align(self):
         """Work on a copy whose rows start on cache lines, an odd number of them apart. Then no load
         spans two lines, and the rows under a filter do not compete for a few of the cache's sets."""
-        cdef Py_ssize_t y, pitch = ((self.width + GR_FAN_LANES - 1) // GR_FAN_LANES | 1) * GR_FAN_LANES
-        self.copy = malloc(self.height * pitch * sizeof(float) + LINE)
-        if self.copy:
-            self.first, self.pitch = <float *> ((<size_t> self.copy // LINE + 1) * LINE), pitch
-            for y in range(self.height):
-                memcpy(<float *> self.first + y * pitch, &self.pixels[y, 0], self.width * sizeof(float))
+        cdef Py_ssize_t pitch = ((self.width + GR_FAN_LANES - 1) // GR_FAN_LANES | 1) * GR_FAN_LANES
+        copy = np.ndarray((self.height, pitch), np.float32, aligned(self.height * pitch))
+        copy[:, : self.width] = self.pixels.base
+        self.pixels = copy
 
     cdef int row(self, Py_ssize_t y, Py_ssize_t count) except -1 nogil:
         """The next `count` jets: those at the first `xs` of row y."""
         cdef Py_ssize_t f, tap = 0, stride = self.fans.radii.shape[0] * GR_FAN_LANES
         cdef gr_fan fan
         for f in range(-self.fans.margin, self.fans.margin + 1):
-            self.rows[f] = min(max(y + f, 0), self.height - 1) * self.pitch
+            self.rows[f] = min(max(y + f, 0), self.height - 1) * self.pixels.shape[1]
         for f in range(self.fans.radii.shape[0]):
             fan = gr_fan(self.fans.radii[f], &self.fans.down[tap, 0], &self.fans.across[2 * tap * GR_FAN_LANES],
                          &self.fans.dc[f, 0])
-            gr_jets(current_level())(self.first, self.width, self.rows, self.xs, count, &fan, self.line,
+            gr_jets(current_level())(&self.pixels[0, 0], self.width, self.rows, self.xs, count, &fan, self.line,
                                      self.out + f * GR_FAN_LANES, stride)
             tap += fan.radius + 1
         self.out += count * stride

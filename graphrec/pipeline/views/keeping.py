@@ -33,7 +33,7 @@ def _framed(cutout: Cutout) -> Cutout:
         return cutout
     sample = np.divmod(np.flatnonzero(~mask)[:: mask.size // 2000 + 1], mask.shape[1])
     ground = np.median(cutout.pixels[sample], axis=0).astype(np.uint8)
-    framed = np.tile(ground, (mask.shape[1] + 2 * FRAME, 1))[None].repeat(len(mask) + 2 * FRAME, axis=0)
+    framed = np.tile(ground, (len(mask) + 2 * FRAME, mask.shape[1] + 2 * FRAME, 1))
     framed[FRAME:-FRAME, FRAME:-FRAME] = cutout.pixels
     return Cutout(framed, np.pad(mask, FRAME), cutout.matrix @ geometry.shift(-FRAME, -FRAME))
 
@@ -72,9 +72,8 @@ def _on_backdrop(cutout: Cutout) -> Cutout:
     mask = cutout.mask
     rim = mask.copy()
     rim[1:-1, 1:-1] &= ~(mask[:-2, 1:-1] & mask[2:, 1:-1] & mask[1:-1, :-2] & mask[1:-1, 2:])
-    contrast = np.minimum(np.abs(cutout.pixels[rim.nonzero()].mean(axis=1)[:, None] - BACKDROPS), 36).mean(
-        axis=0
-    )
+    greys = cutout.pixels[rim.nonzero()].mean(axis=1, keepdims=True)
+    contrast = np.minimum(np.abs(greys - BACKDROPS), 36).mean(axis=0)
     shade = BACKDROPS[np.argmax(contrast >= 0.9 * contrast.max())]
     inside = np.dstack([mask] * cutout.pixels.shape[2])  # broadcasting over three bytes is slow
     return Cutout(np.where(inside, cutout.pixels, shade), mask, cutout.matrix)
