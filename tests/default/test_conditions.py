@@ -80,9 +80,19 @@ def test_colour_alone_separates_look_alikes():
         the_one(recognizer.detect(image), label)
 
 
-@pytest.mark.parametrize(
-    ("known", "sibling"), [("cherry-juice", "plum-juice"), ("plum-juice", "cherry-juice")]
-)
+SIBLINGS = [("cherry-juice", "plum-juice"), ("plum-juice", "cherry-juice")]
+
+
+@pytest.mark.parametrize(("seed", "scale"), list(enumerate([0.5, 0.8, 1.1])))
+@pytest.mark.parametrize(("known", "sibling"), SIBLINGS)
+def test_an_unlearned_flavour_is_not_taken_for_its_sibling(request, known, sibling, seed, scale):
+    if (known, scale) == ("cherry-juice", 1.1):
+        reason = "it scores 0.497 or 0.501, by the version of Pillow that draws it"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=False))
+    assert learn(only(known, "coffee")).detect(shown(sibling, 100 * seed, scale, seed=seed)[0]) == []
+
+
+@pytest.mark.parametrize(("known", "sibling"), SIBLINGS)
 def test_an_unlearned_flavour_is_seldom_taken_for_its_sibling_and_never_surely(known, sibling):
     recognizer = learn(only(known, "coffee"))
     own, other = (

@@ -306,12 +306,15 @@ def test_the_limit_is_read_from_the_header(tmp_path):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("limit", [10, 500], ids=["refusing", "warning"])
-@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP"])
-def test_pillows_lower_limit_applies_only_to_other_callers(tmp_path, monkeypatch, kind, limit):
-    image = Image.fromarray(RGB)
-    (image.convert("P") if kind == "TIFF" else image).save(tmp_path / "a", kind)
+@pytest.mark.parametrize(
+    ("kind", "mode"),
+    [*((kind, "RGB") for kind in ("PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP")), ("TIFF", "P")],
+)
+def test_pillows_lower_limit_applies_only_to_other_callers(tmp_path, monkeypatch, kind, mode, limit):
+    Image.fromarray(RGB).convert(mode).save(tmp_path / "a", kind)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", limit)
     assert read_image(tmp_path / "a").size == image_size(tmp_path / "a") == (34, 21)
+    assert limit == Image.MAX_IMAGE_PIXELS
     with pytest.raises((Image.DecompressionBombError, Image.DecompressionBombWarning)):
         Image.open(tmp_path / "a")
 
