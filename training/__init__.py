@@ -1,0 +1,1 @@
+"""Makes the judge's weights from generated pictures: `python -m training`."""

@@ -1,0 +1,94 @@
+"""Stored pairs as batches, with the changes that leave their truth alone."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphrec.arrays import Array
+from graphrec_ext.judge import standardise
+from training.network import Patches
+from training.pairs import TO_PLANES
+from training.world.chance import Chance
+
+GROUP = 5
+"""Pairs of one example that come together, and share the work of encoding it."""
+VOTES = 4
+"""Its column among the facts."""
+
+
+class Batch(NamedTuple):
+    examples: Patches
+    seen: Patches
+    which: Tensor
+    facts: Tensor
+    answers: Tensor
+    verdicts: Tensor
+    bodies: Tensor
+
+
+class Pairs:
+    """One network's patches from some files of `training.pairs`."""
+
+    def __init__(self, paths: Sequence[Path], name: str) -> None:
+        keys = (name, f"{name} example", f"{name} facts", "example", "answers", "verdicts", "body")
+        parts, first = list[list[Array]](), 0
+        for path in paths:
+            with np.load(path) as file:
+                parts.append([file[key] for key in keys])
+            parts[-1][3] += first
+            first += len(parts[-1][1])
+        seen, *columns = zip(*parts, strict=True)
+        self.seen = [patch for part in seen for patch in part]  # joining them would double the memory
+        self.examples, self.facts, self.example, self.answers, self.verdicts, self.bodies = map(
+            np.concatenate, columns
+        )
+
+    def batches(self, rng: Chance, size: int) -> Iterator[Batch]:
+        """Without end, each pair once before any comes again."""
+        while True:
+            order = np.lexsort((rng.random(len(self.example)), self.example))
+            within = np.arange(len(order)) - np.searchsorted(self.example[order], self.example[order])
+            groups = np.cumsum(within % GROUP == 0)
+            order = order[np.argsort(rng.random(groups[-1] + 1)[groups], kind="stable")]
+            for start in range(0, len(order) - size + 1, size):
+                yield self.batch(rng, order[start : start + size])
+
+    def batch(self, rng: Chance, rows: Array) -> Batch:
+        known, which = np.unique(self.example[rows], return_inverse=True)
+        known = np.resize(known, -(-len(known) // 8) * 8)  # few sizes, so that torch reuses its plans
+        facts, steps, across = self.facts[rows], rng.choice([-1, 1], 2), rng.hit(0.5)
+
+        def turned(planes: Array) -> Array:
+            planes = planes[..., :: steps[0], :: steps[1]]
+            return np.ascontiguousarray(planes.swapaxes(-1, -2) if across else planes)
+
+        swaps = np.array([np.eye(3)[rng.permutation(3) if rng.hit(0.4) else range(3)] for _ in known])
+        shared = swaps * np.exp(rng.normal(-0.1, 0.12, (len(known), 1, 1))).clip(0, 1)
+        lamps = np.exp(
+            rng.normal(0, 0.05, (len(rows), 1, 1))
+            + facts[:, :1, None] * rng.normal(0, 0.015, (len(rows), 3, 1))
+        )
+        examples, seen = turned(self.examples[known]), turned(np.array([self.seen[row] for row in rows]))
+        facts[:, VOTES] += rng.normal(0, 0.3, len(known))[which]  # votes vary with the model's size
+        return Batch(
+            _patches(examples[:, :3], shared, examples[:, 3], examples[:, 4]),
+            _patches(seen[:, :3], lamps * shared[which], examples[which, 3], seen[:, 3]),
+            *map(torch.from_numpy, (which, facts, self.answers[rows])),
+            torch.from_numpy(turned(self.verdicts[rows])).long(),
+            torch.from_numpy(turned(self.bodies[known[which]])) / 255,
+        )
+
+
+def _patches(rgb: Array, mixings: Array, masks: Array, insides: Array) -> Patches:
+    count, _, side, _ = rgb.shape
+    patches = np.empty((count, 5, side * side), np.float32)
+    np.matmul(
+        np.float32(TO_PLANES @ mixings / 255), np.float32(rgb).reshape(count, 3, -1), out=patches[:, :3]
+    )
+    for plane, levels in ((3, masks), (4, insides)):
+        np.multiply(levels.reshape(count, -1), np.float32(1 / 255), out=patches[:, plane])
+    return Patches(*map(torch.from_numpy, standardise(patches.reshape(count, 5, side, side))))

@@ -1,0 +1,83 @@
+"""Fits one network to stored pairs."""
+
+import time
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from training.batches import Batch, Pairs
+from training.network import Network
+from training.truth import UNKNOWN
+from training.world.chance import Chance
+
+SIZE, MAPPED = 192, 64
+"""Pairs in a batch, and those of them whose nodes are taught too."""
+RATE, ADAM_RATE, DECAY, WARM_UP = 0.02, 0.003, 0.03, 40
+
+
+class Muon:
+    """Momentum whose steps are made nearly orthogonal (Jordan et al. 2024). torch's own takes only
+    matrices, and works in bfloat16, which most CPUs emulate."""
+
+    def __init__(self, weights: Iterable[Tensor]) -> None:
+        self.momenta = {each: torch.zeros_like(each) for each in weights}
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        for weights, momentum in self.momenta.items():
+            if weights.grad is None:
+                continue
+            step = weights.grad.lerp(momentum.lerp_(weights.grad, 0.1), 0.9).flatten(1)
+            step = step / (step.norm() + 1e-12)
+            for _ in range(5):  # Newton-Schulz
+                gram = step @ step.T
+                step = 3.4445 * step + (2.0315 * gram @ gram - 4.775 * gram) @ step
+            weights.mul_(1 - rate * DECAY).sub_(step.view(weights.shape), alpha=rate)
+
+
+def losses(network: Network, batch: Batch) -> Tensor:
+    """For being right, for being aligned, for each node's being object, and for its verdict."""
+    mapped = MAPPED if network.name == "look" else 1
+    answers, nodes = network(*batch[:4], mapped)
+    each = functional.binary_cross_entropy_with_logits(answers, batch.answers, reduction="none")
+    right = batch.answers[:, 0]
+    parts = [each[:, 0].mean(), (each[:, 1] * right).mean()]
+    if network.name == "look":
+        bodies, verdicts = batch.bodies[:mapped], batch.verdicts[:mapped]
+        weights = 0.25 + right[:mapped, None, None]
+        wrong = functional.cross_entropy(nodes[:, 1:], verdicts, ignore_index=UNKNOWN, reduction="none")
+        parts += [
+            functional.binary_cross_entropy_with_logits(nodes[:, 0], bodies, weights),
+            (wrong * bodies * weights).mean(),
+        ]
+    return torch.stack(parts)
+
+
+def fit(network: Network, pairs: Pairs, steps: int, seed: int) -> None:
+    """The rate falls in a straight line to zero."""
+    matrices = {layer.convolution.weight for layer in network.layers.values() if not layer.is_linear}
+    muon = Muon(matrices)
+    adam = torch.optim.AdamW(
+        [each for each in network.parameters() if each not in matrices], betas=(0.9, 0.98), fused=True
+    )
+    shares, recent, start = torch.tensor([1, 0.3, 0.5, 1]), [], time.monotonic()
+    network.train()
+    for step, batch in zip(range(steps), pairs.batches(Chance(seed), SIZE), strict=False):
+        pace = min((step + 1) / WARM_UP, 1 - step / steps)
+        adam.param_groups[0]["lr"] = ADAM_RATE * pace
+        parts = losses(network, batch)
+        network.zero_grad()
+        (parts @ shares[: len(parts)]).backward()
+        muon.step(RATE * pace)
+        adam.step()
+        recent.append(parts.detach())
+        if len(recent) == 200:
+            means = " ".join(f"{each:.4f}" for each in torch.stack(recent).mean(0))
+            print(
+                f"{network.name} {step + 1}/{steps}: {means} after {time.monotonic() - start:.0f} s",
+                flush=True,
+            )
+            recent.clear()
+    network.eval()
