@@ -42,7 +42,7 @@ def extension(module: Path) -> Extension:
 setup(
     packages=[*find_packages(include=["graphrec", "graphrec.*"]), "graphrec_ext", "graphrec_plugins"],
     package_dir={"graphrec_plugins": "plugins"},
-    package_data={"": ["py.typed", "*.pyi", "*.html"]},
+    package_data={"": ["py.typed", "*.pyi", "*.html", "*.npz"]},
     include_package_data=False,
     options={"build_ext": {"parallel": os.cpu_count()}},
     ext_modules=cythonize(

@@ -16,7 +16,6 @@ import numpy as np
 from graphrec.api.approximate import Projection
 from graphrec.arrays import LUMA, Array
 from graphrec.detection import Detection
-from graphrec.pipeline.verifiers import scoring
 from graphrec.pipeline.views import pyramid
 
 from .cases import CASES, Case
@@ -57,13 +56,6 @@ def _no_whitening() -> Patch:
     return mock.patch.object(Projection, "fit", unscaled)
 
 
-def _no_terms(*terms: str) -> Patch:
-    """The other weights are not fitted again."""
-    weights = scoring._WEIGHTS.copy()
-    weights[[list(scoring.TERMS).index(term) for term in terms]] = 0
-    return mock.patch.object(scoring, "_WEIGHTS", weights)
-
-
 ABLATIONS = {
     "The verifier": Ablation(("turned", "cartons", "scenes", "placement"), {"verifier": "none"}),
     "The second look": Ablation(
@@ -83,15 +75,6 @@ ABLATIONS = {
         ("turned", "occluded", "scenes"), {"features": ("colour-parquet", {"rival": 1})}
     ),
     "Half whitening": Ablation(("turned", "occluded", "cartons"), patch=_no_whitening),
-    "The score's flaw terms": Ablation(
-        ("siblings", "flavours"), patch=partial(_no_terms, "flaws", "colour flaws", "colour conflict")
-    ),
-    "The score's size terms": Ablation(
-        ("scenes", "strangers"), patch=partial(_no_terms, "tiny", "small", "middling")
-    ),
-    "The score's outline terms": Ablation(
-        ("parts", "desk-parts"), patch=partial(_no_terms, "leak", "gaps", "distortion")
-    ),
 }
 
 

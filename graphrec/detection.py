@@ -20,6 +20,9 @@ class Graph:
     """(N, 2): where it lies in the example as given."""
     similarities: Array
     """(N,): how well it matches, from 0 to 1."""
+    hidden: Array | None = None
+    """(N,): from the judge, the probability that something hides it. `similarities` is then the
+    probability that the image shows it, and the rest is for something different in its place."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,10 +49,16 @@ def hull(mask: Array) -> Array:
     """The corners of a mask's convex hull that are extreme in one of 64 directions, clockwise."""
     rows = np.flatnonzero(mask.any(axis=1))
     left, right = mask.argmax(axis=1)[rows], mask.shape[1] - 1 - mask[:, ::-1].argmax(axis=1)[rows]
-    edge = np.stack([np.concatenate([left, right]), np.concatenate([rows, rows])], axis=1).astype(float)
-    extreme = (edge @ _DIRECTIONS).argmax(axis=0)
+    return extremes(
+        np.stack([np.concatenate([left, right]), np.concatenate([rows, rows])], axis=1).astype(float)
+    )
+
+
+def extremes(points: Array) -> Array:
+    """The same of some points."""
+    extreme = (points @ _DIRECTIONS).argmax(axis=0)
     fresh = extreme != np.roll(extreme, 1)
-    return edge[extreme[fresh] if fresh.any() else extreme[:1]]
+    return points[extreme[fresh] if fresh.any() else extreme[:1]]
 
 
 def centroid(mask: Array) -> Array:

@@ -24,11 +24,11 @@ class Match:
     matrix: _Floats
     place: tuple[float, float, float]
     scale: float
-    evidence: list[float]
+    similarity: float
     coherence: float
     folded: bool
     def __init__(self, matrix: _Floats) -> None: ...
-    def nodes(self) -> tuple[_Floats, _Floats, _Floats] | None: ...
+    def nodes(self) -> tuple[_Floats, _Floats]: ...
 
 def match(
     graphs: list[ElasticGraph],
@@ -37,8 +37,6 @@ def match(
     freedom: int,
     moves: int = 0,
     phases: int = 0,
-    unit: float = 1,
     hopeless: float = -1,
     with_nodes: bool = False,
 ) -> None: ...
-def weigh(matches: list[Match], weights: _Floats, least: float) -> list[float]: ...

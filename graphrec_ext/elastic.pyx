@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from libc.math cimport isnan
 from libc.string cimport memset
 
 from .gil cimport begin_kernel, end_kernel
@@ -13,24 +12,22 @@ from .warp cimport Mipmap, gr_mipmap
 cdef extern from "elastic.h" nogil:
     enum:
         GR_CELL
-        GR_EVIDENCE
         GR_GRAPH_PLANES
 
     ctypedef struct gr_graph:
         float *planes
         int rows, columns, colours
         double x, y, zoom
-        float plainness, energy
+        float plainness
 
     ctypedef struct gr_plan:
         int freedom, moves, phases
-        float unit, hopeless
+        float hopeless
 
     ctypedef struct gr_match:
         double matrix[9]
         double x, y, length, scale
-        float evidence[GR_EVIDENCE]
-        float coherence
+        float similarity, coherence
         bint folded
 
     ctypedef int (*gr_make_graph_t)(const float *, const float *, gr_graph *) noexcept nogil
@@ -70,7 +67,7 @@ cdef class ElasticGraph:
         ):
             raise ValueError("a graph needs one or three planes, four times the size of its cover")
         self.cover, self.planes = cover, np.empty((GR_GRAPH_PLANES, gr_graph_stride(rows, columns)), np.float32)
-        self.graph = gr_graph(&self.planes[0, 0], rows, columns, view.shape[0], x, y, zoom, plainness, 0)
+        self.graph = gr_graph(&self.planes[0, 0], rows, columns, view.shape[0], x, y, zoom, plainness)
         with nogil:
             begin_kernel()
             memset(self.graph.planes, 0, self.planes.shape[0] * self.planes.shape[1] * sizeof(float))
@@ -115,8 +112,8 @@ cdef class Match:
         return self.found.scale
 
     @property
-    def evidence(self):
-        return self.found.evidence
+    def similarity(self):
+        return self.found.similarity
 
     @property
     def coherence(self):
@@ -127,34 +124,32 @@ cdef class Match:
         return self.found.folded
 
     def nodes(self):
-        """Of the nodes that lie on the object: their places in the image and in the example as given,
-        and their similarities. None unless they were asked for."""
+        """Of the nodes that lie on the object: their places in the image and in the example as given.
+        They must have been asked for."""
         if self.graph is None:
-            return None
+            raise ValueError("the nodes were not asked for")
         cdef const float *cover = &self.graph.cover[0, 0]
         cdef gr_graph *graph = &self.graph.graph
         cdef int size = graph.rows * graph.columns, kept = 0, i
         cdef float most = 0
         for i in range(size):
             most = max(most, cover[i])
-        results = np.empty((size, 2)), np.empty((size, 2)), np.empty(size)
+        results = np.empty((size, 2)), np.empty((size, 2))
         cdef double[:, ::1] seen = results[0], own = results[1]
-        cdef double[::1] similarities = results[2]
         for i in range(size):
             if cover[i] >= most / 2:
                 seen[kept, 0], seen[kept, 1] = through(self.from_pixels.m, self.table[i, 0], self.table[i, 1])
                 own[kept, 0] = graph.x + i % graph.columns * GR_CELL * graph.zoom
                 own[kept, 1] = graph.y + i // graph.columns * GR_CELL * graph.zoom
-                similarities[kept] = self.table[i, 2]
                 kept += 1
         for array in results:
             array.setflags(write=False)
-        return results[0][:kept], results[1][:kept], results[2][:kept]
+        return results[0][:kept], results[1][:kept]
 
 
 def match(
-    list graphs, Mipmap image not None, list matches, int freedom, int moves=0, int phases=0, float unit=1,
-    float hopeless=-1, bint with_nodes=False,
+    list graphs, Mipmap image not None, list matches, int freedom, int moves=0, int phases=0, float hopeless=-1,
+    bint with_nodes=False,
 ):
     """Match each graph from the map of the Match beside it, and fill that in.
 
@@ -163,7 +158,7 @@ def match(
     cdef Py_ssize_t count = len(graphs), i
     if len(matches) != count or freedom not in (3, 4, 6, 8):
         raise ValueError("each graph needs a match, and the freedom must be 3, 4, 6 or 8")
-    cdef gr_plan plan = gr_plan(freedom, moves, phases, unit, hopeless)
+    cdef gr_plan plan = gr_plan(freedom, moves, phases, hopeless)
     cdef unsigned char[::1] memory = bytearray((count + 1) * sizeof(Job))
     cdef Job *jobs = <Job *> &memory[0]
     cdef ElasticGraph graph
@@ -175,7 +170,7 @@ def match(
         graph, each = <ElasticGraph?> held[i][0], <Match?> held[i][1]
         jobs[i], each.graph = Job(&graph.graph, &each.found, NULL), None
         if with_nodes:
-            each.table = np.empty((graph.graph.rows * graph.graph.columns, 3), np.float32)
+            each.table = np.empty((graph.graph.rows * graph.graph.columns, 2), np.float32)
             jobs[i].nodes, each.graph, each.from_pixels = &each.table[0, 0], graph, image.from_pixels
     with nogil:
         begin_kernel()
@@ -186,22 +181,3 @@ def match(
         end_kernel()
     if failed:
         raise MemoryError
-
-
-def weigh(list matches, const double[:, :] weights, double least):
-    """Each match's weighted sum of its evidence, but no less than `least`, which a folded one gets.
-    The two columns of weights are blended by the last term."""
-    cdef Match each
-    cdef double first, second, total
-    cdef int term
-    if weights.shape[0] != GR_EVIDENCE - 1 or weights.shape[1] != 2:
-        raise ValueError("each term but the last needs two weights")
-    sums = []
-    for item in matches:
-        each, first, second = <Match?> item, 0, 0
-        for term in range(GR_EVIDENCE - 1):
-            first += each.found.evidence[term] * weights[term, 0]
-            second += each.found.evidence[term] * weights[term, 1]
-        total = first + each.found.evidence[GR_EVIDENCE - 1] * (second - first)
-        sums.append(least if each.found.folded or isnan(total) else max(total, least))
-    return sums

@@ -14,10 +14,11 @@ class Rules:
         height: float,
         most: int,
         thin: bool,
+        leaders: NDArray[np.int32] | None = None,
     ) -> None: ...
 
 class Ballot:
-    def __init__(self, rules: Rules, room: int) -> None: ...
+    def __init__(self, rules: Rules, room: int, low: int = 0, high: int = ...) -> None: ...
     def cast(
         self,
         starts: NDArray[np.int64],

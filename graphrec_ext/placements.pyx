@@ -12,10 +12,10 @@ from .simd cimport current_level
 
 cdef extern from "placements.h" nogil:
     ctypedef struct gr_frame:
-        pass
+        float x, y, dx, dy
 
     ctypedef struct gr_shape:
-        pass
+        float x, y, size
 
     ctypedef struct gr_placement:
         double matrix[9]
@@ -50,35 +50,45 @@ cdef enum:
     AHEAD = 48  # matches; their origins and frames lie anywhere in memory
     MOST_BALLOTS = 64
 
+cdef float ASSUMED_MARGIN = 0.1  # where a row holds no stranger to measure a match against
+
 
 cdef class Rules:
     """What the ballots of one vote share. `shapes` is float32 (examples, 4): each one's centre, its
-    length, and its area over the square of that. The rest is gr_vote_limits of kernels/placements.h."""
+    length, and its area over the square of that. `leaders` gives each the example that takes its
+    family's votes, or -1. The rest is gr_vote_limits of kernels/placements.h."""
 
     cdef const float[:, ::1] shapes
+    cdef const int32_t[::1] leaders
     cdef gr_vote_limits limits
 
     def __cinit__(
         self, const float[:, ::1] shapes not None, float turn, float smallest, float largest, float pixel,
-        float height, int most, bint thin,
+        float height, int most, bint thin, leaders=None,
     ):
         if shapes.shape[1] != 4 or not 0 <= most < 2**27:
             raise ValueError("a vote needs four numbers for each example, and gives under 2^27 placements")
+        self.leaders = np.full(shapes.shape[0], -1, np.int32) if leaders is None else leaders
+        if self.leaders.shape[0] != shapes.shape[0]:
+            raise ValueError("each example needs a leader")
         self.shapes, self.limits = shapes, gr_vote_limits(turn, smallest, largest, pixel, height, most, thin)
 
 
 cdef class Ballot:
-    """Room for the votes of so many matches. They are cast, then sown, then placed, each by one thread."""
+    """Room for the votes of so many matches, for the examples from `low` up to `high`. They are cast,
+    then sown, then placed, each by one thread."""
 
     cdef Rules rules
     cdef unsigned char[::1] memory
     cdef Py_ssize_t room, count
+    cdef uint32_t low, high
     cdef gr_ballot sorted
     cdef bint sown
 
-    def __cinit__(self, Rules rules not None, Py_ssize_t room):
+    def __cinit__(self, Rules rules not None, Py_ssize_t room, uint32_t low=0, uint32_t high=2**31):
         if room < 0 or room + 16 * rules.shapes.shape[0] >= 2**27:
             raise ValueError("a ballot takes under 2^27 votes")
+        self.low, self.high = low, min(high, rules.shapes.shape[0])
         self.rules, self.room, self.memory = rules, room, np.empty((room + 1) * sizeof(gr_vote), np.uint8)
 
     def __dealloc__(self):
@@ -95,10 +105,15 @@ cdef class Ballot:
         learned feature. `owners` and `frames` describe those from `first` on, and others get no vote.
 
         A match weighs the root of its margin over the worst of its row; a lone one has a margin of 0.1.
+        Matches of one place in several members of a family count once, with at least that margin.
         """
         cdef Py_ssize_t rows = seen.shape[0], total = entries.shape[0], row, at
         cdef gr_vote *vote = <gr_vote *> &self.memory[0] + self.count
-        cdef uint32_t features = frames.shape[0], examples = self.rules.shapes.shape[0], feature
+        cdef uint32_t features = frames.shape[0], examples = self.rules.shapes.shape[0], feature, owner
+        cdef const gr_shape *shapes = <const gr_shape *> &self.rules.shapes[0, 0]
+        cdef const int32_t *leaders = &self.rules.leaders[0]
+        cdef gr_vote *row_first
+        cdef gr_vote *kin
         cdef float worst
         if self.sown or not (
             starts.shape[0] == rows + 1 and starts[0] == 0 and starts[rows] == total == similarities.shape[0]
@@ -112,7 +127,8 @@ cdef class Ballot:
         with nogil:
             begin_kernel()
             for row in range(rows):
-                worst = similarities[starts[row]] - 0.1 if starts[row + 1] - starts[row] == 1 else 1e30
+                row_first = vote
+                worst = similarities[starts[row]] - ASSUMED_MARGIN if starts[row + 1] - starts[row] == 1 else 1e30
                 for at in range(starts[row], starts[row + 1]):
                     worst = min(worst, similarities[at])
                 for at in range(starts[row], starts[row + 1]):
@@ -122,10 +138,21 @@ cdef class Ballot:
                         __builtin_prefetch(&frames[feature, 0])
                         __builtin_prefetch(&owners[feature])
                     feature = origin_of(entries[at], origins) - first
-                    if feature < features and similarities[at] > worst and <uint32_t> owners[feature] < examples:
-                        vote.example = (<gr_frame *> &frames[feature, 0])[0]
+                    if feature >= features or <uint32_t> owners[feature] >= examples:
+                        continue
+                    owner = owners[feature] if leaders[owners[feature]] < 0 else leaders[owners[feature]]
+                    if not self.low <= owner < self.high:
+                        continue
+                    vote.example = (<gr_frame *> &frames[feature, 0])[0]
+                    if leaders[owner] >= 0:
+                        carry_over(&vote.example, shapes + owners[feature], shapes + owner)
+                        kin = same_vote(row_first, vote, owner, shapes[owner].size)
+                        if kin:
+                            kin.weight = max(kin.weight, sqrtf(ASSUMED_MARGIN))
+                            continue
+                    if similarities[at] > worst or leaders[owner] >= 0 and similarities[at] == worst:
                         vote.image = (<gr_frame *> &seen[row, 0])[0]
-                        vote.weight, vote.owner = sqrtf(similarities[at] - worst), owners[feature]
+                        vote.weight, vote.owner = sqrtf(similarities[at] - worst), owner
                         vote += 1
             end_kernel()
         self.count = vote - <gr_vote *> &self.memory[0]
@@ -152,6 +179,24 @@ cdef class Ballot:
 
 cdef inline uint32_t origin_of(uint32_t entry, const int32_t[::1] origins) noexcept nogil:
     return origins[entry] if entry < origins.shape[0] else <uint32_t> -1
+
+
+cdef inline void carry_over(gr_frame *frame, const gr_shape *member, const gr_shape *leader) noexcept nogil:
+    cdef float factor = leader.size / member.size
+    frame.x, frame.y = leader.x + factor * (frame.x - member.x), leader.y + factor * (frame.y - member.y)
+    frame.dx, frame.dy = factor * frame.dx, factor * frame.dy
+
+
+cdef inline gr_vote *same_vote(gr_vote *first, const gr_vote *new, int32_t owner, float size) noexcept nogil:
+    """An earlier vote for the same example, whose frame lies within a tenth of its size and points its way."""
+    cdef float x, y
+    while first < new:
+        x, y = first.example.x - new.example.x, first.example.y - new.example.y
+        if first.owner == owner and 100 * (x * x + y * y) < size * size:
+            if first.example.dx * new.example.dx + first.example.dy * new.example.dy > 0:
+                return first
+        first += 1
+    return NULL
 
 
 def place(ballots):

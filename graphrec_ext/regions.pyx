@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, fmod, hypot, rint
+from libc.math cimport INFINITY, fabs, fmin, fmod, hypot, rint, sqrt
 from libc.stdint cimport uint8_t
 
 from .maps cimport Map, array_of, inverse, map_of, product, through
@@ -40,6 +40,7 @@ cdef class Region:
     cdef const uint8_t[:, ::1] mask
     cdef Map matrix
     cdef Spread points
+    cdef double x, y, area
 
     def __cinit__(self, mask, matrix):
         self.mask, self.matrix = np.ascontiguousarray(mask, bool).view(np.uint8), map_of(matrix)
@@ -59,6 +60,8 @@ cdef class Region:
                 passed -= self.mask[row, column] != 0
             pixels.x[i], pixels.y[i] = column, row
         carry(self.matrix.m, &pixels, &self.points)
+        self.x, self.y = middle_of(&self.points)
+        self.area = total * fabs(self.matrix.m[0] * self.matrix.m[4] - self.matrix.m[1] * self.matrix.m[3])
 
     def nearest(self, matrix, int freedom):
         """The rigid (3), similarity (4) or affine (6) map that is nearest to a matrix over the mask,
@@ -96,6 +99,34 @@ cdef class Region:
         if not (0 <= x < self.mask.shape[1] and 0 <= y < self.mask.shape[0]):
             return False
         return self.mask[<Py_ssize_t> y, <Py_ssize_t> x]
+
+
+def places_of(list regions, list matrices):
+    """For regions laid on one image, best first: the position of each one's leader. That is the first
+    leader whose middle is within a third of their size of its own, and whose size is within a factor of
+    1.5; or itself. A size is the root of an area."""
+    cdef Py_ssize_t count = len(regions), leading = 0, i, j = 0
+    if len(matrices) != count:
+        raise ValueError("each region needs a matrix")
+    cdef double[:, ::1] leaders = np.empty((count + 1, 4))
+    cdef Region region
+    cdef Map matrix
+    cdef double x, y, u, v, s, t, size, smaller
+    found = []
+    for i in range(count):
+        region, matrix = <Region?> regions[i], map_of(matrices[i])
+        x, y = through(matrix.m, region.x, region.y)
+        u, v = through(matrix.m, region.x + 1, region.y)
+        s, t = through(matrix.m, region.x, region.y + 1)
+        size = sqrt(region.area * fabs((u - x) * (t - y) - (v - y) * (s - x)))
+        leaders[leading, 0], leaders[leading, 1], leaders[leading, 2], leaders[leading, 3] = x, y, size, i
+        for j in range(leading + 1):
+            u, v, smaller = x - leaders[j, 0], y - leaders[j, 1], fmin(size, leaders[j, 2])
+            if 9 * (u * u + v * v) < smaller * smaller and size + leaders[j, 2] < 2.5 * smaller:
+                break
+        found.append(<Py_ssize_t> leaders[j, 3])
+        leading += j == leading
+    return found
 
 
 cdef class Overlay:

@@ -58,6 +58,11 @@ class Cutout:
         return float(np.count_nonzero(self.mask) * self.matrix[0, 0] * self.matrix[1, 1])
 
     @kept
+    def is_loose(self) -> bool:
+        """Whether it is a whole rectangle, such as a box in a photo, and so may hold some background."""
+        return bool(self.mask.all())
+
+    @kept
     def plainness(self) -> float:
         """From 0 for a printed object to 1 for one with nothing but its outline."""
         zoom = max(self.size / 64, self.matrix[0, 0])
@@ -98,8 +103,12 @@ class Cutout:
 
     @kept
     def landmarks(self) -> Array:
-        """The centre, the four corners of the outline's bounding rectangle, and the outline."""
-        return np.vstack([self.center, geometry.rectangle(self.outline), self.outline])
+        """Those of its own outline."""
+        return self.landmarks_of(self.outline)
+
+    def landmarks_of(self, outline: Array) -> Array:
+        """The centre, the four corners of an outline's bounding rectangle, and that outline."""
+        return np.vstack([self.center, geometry.rectangle(outline), outline])
 
     @kept
     def digest(self) -> bytes:

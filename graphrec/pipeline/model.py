@@ -64,6 +64,11 @@ class Model:
         positions = {label: position for position, label in enumerate(self.labels)}
         return np.array([positions[example.label] for example in self.examples], np.int32)
 
+    @kept
+    def any_grey(self) -> bool:
+        """Whether some example has no colour."""
+        return any(example.cutout.pixels.shape[2] == 1 for example in self.examples)
+
     @property
     def partitionings(self) -> tuple[str, ...]:
         """The names under which every example has a category, coarse to fine."""

@@ -119,7 +119,8 @@ class _Places:
         for other in rivals:
             if self.examples[other].label != example.label and self.candidates[other].score > 0:
                 alternatives.setdefault(self.examples[other].label, float(self.candidates[other].score))
-        points = geometry.apply(matrix, cutout.landmarks)
+        landmarks = cutout.landmarks if candidate.outline is None else cutout.landmarks_of(candidate.outline)
+        points = geometry.apply(matrix, landmarks)
         points.flags.writeable = matrix.flags.writeable = False
         xs, ys = points[5:].T.tolist()
         angle, scale = geometry.turn_and_scale(matrix, cutout.center)

@@ -72,9 +72,13 @@ class Candidate:
     """3 x 3, from the example as given to the image."""
     votes: float = 0.0
     """The read-out's evidence, in its own units."""
+    family: tuple[int, ...] = ()
+    """The positions of other examples, nearly the same picture, for which it stands."""
     graph: Graph | None = None
     pose: Pose | None = None
     """Replaces the example's own, where it was interpolated between views."""
+    outline: Array | None = None
+    """Replaces the example's own, in the example as given, where some of that proved to be background."""
     rejected: str = ""
     """Why `detect` must not report it, whatever its score."""
 

@@ -8,7 +8,6 @@
  */
 #include "nodes.c"
 #include "fit.c"
-#include "evidence.c"
 
 #define MOVE_COST 0.015f /* in similarity, for each squared cell */
 #define STILL 0.4        /* pixels; a fit that moves the graph less has settled */
@@ -81,7 +80,7 @@ static float choose_moves(workspace *w) {
         const float step = 1.2f * GR_CELL; /* a mean of moves falls short of the best one */
         const vf planes[5] = {x * step, y * step, yy * trust, -xy * trust, xx * trust};
         for (int k = 0; k < 5; k++) vf_store(w->fit + k * w->count + i, planes[k]);
-        vf_store(w->best + i, best), vi_store(w->choice + i, choice);
+        vi_store(w->choice + i, choice);
         total += weight * best, weights += weight;
     }
     return vf_sum(total) / (vf_sum(weights) + 1e-6f);
@@ -143,11 +142,10 @@ static void report_nodes(const workspace *w, float *nodes) {
     const int plane = w->graph->rows * w->graph->columns;
     EACH_NODE(i, w->count) {
         const vi choice = vi_load(w->choice + i);
-        const vf similarity = vf_min(positive(vf_load(w->best + i)), vf_splat(1)) * vf_load(w->visible + i);
         vf at[3];
         project(w, i, vf_from((choice % SIDE - FAR) * GR_CELL), vf_from((choice / SIDE - FAR) * GR_CELL), at);
         const vf x = at[0] / at[2], y = at[1] / at[2];
-        for (int k = 0; k < VW && i + k < plane; k++) *nodes++ = x[k], *nodes++ = y[k], *nodes++ = similarity[k];
+        for (int k = 0; k < VW && i + k < plane; k++) *nodes++ = x[k], *nodes++ = y[k];
     }
 }
 
@@ -173,11 +171,10 @@ int GR_KERNEL(gr_match_graph)(const gr_graph *graph, const gr_mipmap *image, con
     double step[8];
     for (int left = plan->moves; left > 0; left--) {
         look(&w, image, 0);
-        find_shift(&w, w.seen, w.stride);
+        find_shift(&w);
         try_moves(&w);
-        const float similarity = choose_moves(&w);
-        if (fit_graph(&w, plan->freedom, 2.5f, 0.01f, step) < STILL || similarity < plan->hopeless) left = 1;
-        if (left == 1) weigh_evidence(&w, plan->unit, match->evidence);
+        match->similarity = choose_moves(&w);
+        if (fit_graph(&w, plan->freedom, 2.5f, 0.01f, step) < STILL || match->similarity < plan->hopeless) left = 1;
         if (left == 1 && nodes) report_nodes(&w, nodes);
         apply_fit(step, middle_x(graph), middle_y(graph), radius_of(graph), w.matrix);
     }

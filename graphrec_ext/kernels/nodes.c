@@ -13,9 +13,8 @@ enum { FAR = 2, SIDE = 2 * FAR + 1, MOVES = SIDE * SIDE };
 enum {
     WAVES = GR_LANES_PER_CELL,          /* the complex responses */
     INSIDE = WAVES + 2 * GR_DIRECTIONS, /* weights: on the object, */
-    RIM,
-    OUTSIDE, /* on its outline, just off it, */
-    CLEAR,   /* and clear of whatever is behind it */
+    RIM,                                /* on its outline, */
+    CLEAR,                              /* and clear of whatever is behind it */
     NODE_X,
     NODE_Y /* about the middle, in units of the radius */
 };
@@ -27,8 +26,8 @@ typedef struct {
     int count, stride; /* nodes in a plane; and the stride of planes with zeros either side */
     double matrix[9];  /* from the graph's view to the image */
     float shift[3];    /* the image's lightness and colour, less the example's */
-    float *seen, *pooled, *inside, *rim, *visible, *support, *line; /* with zeros either side */
-    float *view, *scratch, *cells, *waves, *moved, *fit, *best, *spare;
+    float *seen, *pooled, *inside, *rim, *support, *line; /* with zeros either side */
+    float *view, *scratch, *cells, *waves, *fit;
     int32_t *choice;
 } workspace;
 
@@ -53,10 +52,10 @@ static float *take(float **from, size_t floats) {
 static void *open_workspace(workspace *w, const gr_graph *graph) {
     const size_t count = gr_graph_stride(graph->rows, graph->columns), plane = graph->rows * graph->columns;
     const size_t guard = whole_vectors(FAR * (graph->columns + 1)), stride = count + guard,
-                 guarded = GR_LANES_PER_CELL + MOVES + 5;
+                 guarded = GR_LANES_PER_CELL + MOVES + 4;
     const size_t view = graph->colours * count * GR_CELL * GR_CELL, scratch = cells_scratch(GR_CELL * graph->columns);
     const size_t cells = GR_LANES_PER_CELL * count + 16;
-    void *memory = malloc((16 + guard + guarded * stride + view + scratch + 3 * cells + 10 * count) * sizeof(float));
+    void *memory = malloc((16 + guard + guarded * stride + view + scratch + 2 * cells + 6 * count) * sizeof(float));
     if (!memory) return NULL;
     float *next = (float *)(((uintptr_t)memory + 63) & ~(uintptr_t)63);
     memset(take(&next, guard), 0, (guard + guarded * stride) * sizeof(float));
@@ -65,15 +64,11 @@ static void *open_workspace(workspace *w, const gr_graph *graph) {
     w->pooled = take(&next, MOVES * stride);
     w->inside = take(&next, stride);
     w->rim = take(&next, stride);
-    w->visible = take(&next, stride);
     w->support = take(&next, stride), w->line = take(&next, stride);
     w->view = take(&next, view), w->scratch = take(&next, scratch);
     w->cells = take(&next, cells);
     w->waves = take(&next, cells);
-    w->moved = take(&next, cells);
     w->fit = take(&next, 5 * count);
-    w->best = take(&next, count);
-    w->spare = take(&next, 3 * count);
     w->choice = (int32_t *)take(&next, count);
     memset(w->cells + GR_LANES_PER_CELL * plane, 0, 16 * sizeof(float)); /* cells are read in whole vectors */
     memset(w->waves + 2 * GR_DIRECTIONS * plane, 0, 16 * sizeof(float));
@@ -93,8 +88,8 @@ GR_INLINE void pool(const workspace *w, const float *from, float *to, int step) 
 GR_INLINE void pool_wide(const workspace *w, float *plane) { pool(w, plane, plane, 1), pool(w, plane, plane, 2); }
 
 /* Scale texture and gradients to about unit length, except where they are faint for this object.
- * Colour edges join the luma's, so that an outline shows against any ground. Returns the mean energy. */
-static float normalise(const workspace *w, const float *inside, float *out, int stride) {
+ * Colour edges join the luma's, so that an outline shows against any ground. */
+static void normalise(const workspace *w, const float *inside, float *out, int stride) {
     const int plane = w->graph->rows * w->graph->columns;
     vf total = {0}, weight = {0};
     EACH_NODE(i, w->count) total += vf_load(inside + i) * vf_load(w->cells + i), weight += vf_load(inside + i);
@@ -119,7 +114,6 @@ static float normalise(const workspace *w, const float *inside, float *out, int 
             c[lane] *= lane < GR_HARMONIC2 ? slope : lane < GR_RED_SLOPE ? texture : colour;
         for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) vf_store(out + lane * stride + i, c[lane]);
     }
-    return energy;
 }
 
 int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *graph) {
@@ -138,7 +132,6 @@ int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *gr
         const vf real = vf_select(vi_lanes() + i < plane, vf_splat(1), (vf){0});
         vf_store(planes + INSIDE * n + i, square(here) * (0.3f + 0.7f * square(near)));
         vf_store(planes + RIM * n + i, real * vf_min(positive(1.3f - 5.0f * vf_abs(smooth - 0.5f)), vf_splat(1)));
-        vf_store(planes + OUTSIDE * n + i, vf_select((here < 0.02f) & (near > 0.02f), real, (vf){0}));
         vf_store(planes + CLEAR * n + i, vf_exp(vf_log(smooth + 0.01f) * (6 + 3 * graph->plainness)));
     }
     for (int y = 0, i = 0; y < graph->rows; y++)
@@ -146,7 +139,7 @@ int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *gr
             planes[NODE_X * n + i] = (GR_CELL * x - middle_x(graph)) / radius_of(graph);
             planes[NODE_Y * n + i] = (GR_CELL * y - middle_y(graph)) / radius_of(graph);
         }
-    graph->energy = normalise(&w, planes + INSIDE * n, planes, n);
+    normalise(&w, planes + INSIDE * n, planes, n);
     free(memory);
     return 0;
 }
@@ -172,7 +165,6 @@ static void look(workspace *w, const gr_mipmap *image, int with_waves) {
         const vi across = (at[0] >= -at[2]) & (at[0] <= at[2] * (float)image->width),
                  down = (at[1] >= -at[2]) & (at[1] <= at[2] * (float)image->height);
         const vf visible = vf_select(across & down, vf_splat(1), (vf){0});
-        vf_store(w->visible + i, visible);
         vf_store(w->inside + i, visible * own(w, INSIDE, i));
         vf_store(w->rim + i, visible * own(w, RIM, i));
     }
@@ -180,14 +172,15 @@ static void look(workspace *w, const gr_mipmap *image, int with_waves) {
 }
 
 /* Exposure and white balance: the commonest difference of lightness and colour, found by mean shift. */
-static void find_shift(workspace *w, const float *seen, int stride) {
+static void find_shift(workspace *w) {
     const float strongest_cast = 0.45f;
     float shift[3] = {0};
     for (int round = 0; round < 3; round++) {
         vf sums[4] = {{0}};
         EACH_NODE(i, w->count) {
             vf d[3];
-            for (int c = 0; c < 3; c++) d[c] = vf_load(seen + (GR_LIGHT + c) * stride + i) - own(w, GR_LIGHT + c, i);
+            for (int c = 0; c < 3; c++)
+                d[c] = vf_load(w->seen + (GR_LIGHT + c) * w->stride + i) - own(w, GR_LIGHT + c, i);
             const vf off = 0.2f * square(d[0] - shift[0]) + square(d[1] - shift[1]) + square(d[2] - shift[2]);
             const vf weight = vf_load(w->inside + i) * own(w, CLEAR, i) / square(1.0f + off * (round ? 20.0f : 4.0f));
             for (int c = 0; c < 3; c++) sums[c] += weight * d[c];

@@ -203,23 +203,38 @@ GR_INLINE vs vs_dot2(vi u, vi s) {
 #endif
 }
 
-/* Add to each lane the products of its four bytes, within the limits of vs_dot2. */
-GR_INLINE vi vi_dot4(vi sum, vi u, vi s) {
-#if GR_X86 == 2
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(u), "v"(s)); /* GCC 12's intrinsic copies the sum */
-    return sum;
-#elif GR_X86 >= 0
-    return sum + (vi)GR_X86_OP(madd_epi16)((GR_X86_INTS)vs_dot2(u, s), GR_X86_OP(set1_epi16)(1));
+/* Add to each lane its two halves. */
+GR_INLINE vi vi_add_pairs(vi sum, vs pairs) {
+#if GR_X86 >= 0
+    return sum + (vi)GR_X86_OP(madd_epi16)((GR_X86_INTS)pairs, GR_X86_OP(set1_epi16)(1));
 #elif defined(__aarch64__)
-    return (vi)vpadalq_s16((int32x4_t)sum, (int16x8_t)vs_dot2(u, s));
+    return (vi)vpadalq_s16((int32x4_t)sum, (int16x8_t)pairs);
 #else
-    const vs pairs = vs_dot2(u, s);
     for (int i = 0; i < VW; i++) sum[i] += pairs[2 * i] + pairs[2 * i + 1];
     return sum;
 #endif
 }
 
-/* The same for totals that fit in 16 bits, with half the multiplications where there is no VNNI: each
+/* Add to each lane the products of its four bytes, within the limits of vs_dot2. */
+GR_INLINE vi vi_dot4(vi sum, vi u, vi s) {
+#if GR_X86 == 2
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(u), "v"(s)); /* GCC 12's intrinsic copies the sum */
+    return sum;
+#else
+    return vi_add_pairs(sum, vs_dot2(u, s));
+#endif
+}
+
+/* Two of those, for u and v up to 127 and signed bytes within 64, whose products can be summed in 16 bits. */
+GR_INLINE vi vi_dot8(vi sum, vi u, vi s, vi v, vi t) {
+#if GR_X86 == 2
+    return vi_dot4(vi_dot4(sum, u, s), v, t);
+#else
+    return vi_add_pairs(sum, vs_dot2(u, s) + vs_dot2(v, t));
+#endif
+}
+
+/* vi_dot4 for totals that fit in 16 bits, with half the multiplications where there is no VNNI: each
  * lane keeps two sums that may wrap round. Start from short_start, and read the total by vi_short_total. */
 #if GR_X86 == 2
 GR_INLINE int32_t short_start(int32_t first) { return first; }

@@ -4,7 +4,6 @@ from compiled.wild import spoiled, texture
 from scipy import ndimage
 
 from graphrec import geometry
-from graphrec.pipeline.verifiers.scoring import TERMS
 from graphrec_ext import elastic, simd
 from graphrec_ext.warp import Mipmap
 
@@ -33,10 +32,6 @@ def match(graph, start=START, freedom=6, moves=2, phases=6, image=IMAGE):
 
 def error(found, truth):
     return np.abs(geometry.apply(found, POINTS) - geometry.apply(truth, POINTS)).max()
-
-
-def term(record, name):
-    return record.evidence[list(TERMS).index(name)]
 
 
 @pytest.mark.parametrize("freedom", CHANGES)
@@ -69,36 +64,25 @@ def test_the_fit_takes_no_more_freedom_than_it_is_given(level):
 
 def test_nodes_move_to_their_places(level):
     truth = START @ geometry.shift(4, -4)
-    _, (seen, own, similarities) = match(graph_at(truth), moves=1, phases=0)
+    record, (seen, own) = match(graph_at(truth), moves=1, phases=0)
     np.testing.assert_array_equal(own, 4 * (np.argwhere(np.ones((15, 15)))[:, ::-1] + 2))
     inner = ((own > 8) & (own < 64)).all(axis=1)
     np.testing.assert_allclose(seen[inner], geometry.apply(truth, own[inner]), atol=1e-3)
-    assert 0.7 < similarities[inner].min() <= similarities[inner].max() <= 1
+    assert record.similarity > 0.7
 
 
 def test_maps_are_in_the_coordinates_of_the_image_before_it_was_reduced(level):
     graph, enlarge = graph_at(START @ CHANGES[6]), geometry.stretch(4, 4)
-    small, (seen, _, _) = match(graph)
-    large, (seen_large, _, _) = match(graph, enlarge @ START, image=Mipmap(PIXELS, enlarge))
+    small, (seen, _) = match(graph)
+    large, (seen_large, _) = match(graph, enlarge @ START, image=Mipmap(PIXELS, enlarge))
     assert error(large.matrix, enlarge @ small.matrix) < 0.01 and large.scale == pytest.approx(small.scale)
     np.testing.assert_allclose(seen_large, geometry.apply(enlarge, seen), atol=0.01)
 
 
-def test_evidence_is_weighed_by_plainness():
-    cover, weights = np.ones((19, 19), "f4"), np.random.default_rng(3).normal(size=(len(TERMS), 2))
-    found, _ = match(elastic.ElasticGraph(IMAGE.warp(START, 76, 76, True), cover, 0, 0, 1, 0.25))
-    expected = found.evidence[:-1] @ weights @ [0.75, 0.25]
-    assert elastic.weigh([found], weights, -99) == pytest.approx([expected])
-    assert elastic.weigh([found], weights, 99) == [99] and elastic.weigh([found], weights * np.nan, -9) == [
-        -9
-    ]
-
-
-def test_the_evidence_tells_a_match_from_another_image(level):
+def test_the_similarity_tells_a_match_from_another_image(level):
     graph, other = graph_at(START), Mipmap(texture(np.random.default_rng(1), 160, 170))
     (right, _), (wrong, _) = match(graph), match(graph, image=other)
-    assert term(right, "rigid pattern") > 0.2 and term(wrong, "rigid pattern") == 0  # its excess over 0.7
-    assert term(right, "colour") > 0.9 > 0.6 > term(wrong, "colour") and wrong.coherence < 0.2
+    assert right.similarity > 0.7 > 0.45 > wrong.similarity and wrong.coherence < 0.2
 
 
 def test_a_mirror_image_is_folded(level):
@@ -113,8 +97,8 @@ def test_the_levels_agree(level, size):
     simd.use(simd.available()[0])
     expected, expected_nodes = match(graph_at(truth, *size))
     assert error(record.matrix, expected.matrix) < 0.05
-    np.testing.assert_allclose(record.evidence, expected.evidence, atol=5e-3)
-    np.testing.assert_allclose(nodes[2], expected_nodes[2], atol=5e-3)
+    assert record.similarity == pytest.approx(expected.similarity, abs=5e-3)
+    np.testing.assert_allclose(nodes[0], expected_nodes[0], atol=0.05)
 
 
 def test_wild_numbers_stay_within_the_arrays(level):
@@ -126,7 +110,7 @@ def test_wild_numbers_stay_within_the_arrays(level):
         view, cover, numbers, start = (spoiled(rng, each, rng.choice([0, 0, 0.2])) for each in given)
         image = Mipmap(PIXELS[: rng.integers(1, 160), : rng.integers(1, 170)])
         record, nodes = match(elastic.ElasticGraph(view, cover, *numbers), start, 8, 2, 1, image)
-        assert len(nodes[0]) == len(nodes[1]) == len(nodes[2]) <= rows * columns
+        assert len(nodes[0]) == len(nodes[1]) <= rows * columns
         assert record.folded or np.isfinite(record.place).all()
 
 
@@ -141,7 +125,6 @@ def test_arguments_that_do_not_fit_are_refused():
         lambda: elastic.match([graph], None, records, 4),
         lambda: elastic.match([graph], IMAGE, [None], 4),
         lambda: elastic.Match(np.eye(2)),
-        lambda: elastic.weigh(records, np.zeros((3, 2)), 0),
     ]:
         with pytest.raises((ValueError, TypeError)):
             call()

@@ -10,7 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from graphrec.arrays import Array
+from graphrec.errors import ModelError
 from graphrec.lazy import Lazy
+from graphrec.pipeline.examples import Cutout
+from graphrec.pipeline.parts import State, stored
+from graphrec.pipeline.readouts import families
 from graphrec.pipeline.stages import Candidate, Query, Readout
 from graphrec.work import Work
 from graphrec_ext import placements
@@ -34,8 +39,36 @@ class Placement(Readout):
     honours = frozenset({"rotation", "scale"})
     reads_descriptors = False
 
+    def __post_init__(self) -> None:
+        self.thumbnails: dict[Cutout, Array] = {}
+        self.heads: dict[Cutout, Cutout] = {}
+
     def learn(self, model: "Model", work: Work) -> None:
+        cutouts, made = [example.cutout for example in model.examples], self.thumbnails
+        self.thumbnails = {each: made[each] if each in made else families.thumbnail(each) for each in cutouts}
+        positions = {cutout: position for position, cutout in enumerate(cutouts)}
+        known = np.array([positions.get(self.heads.get(each), -1) for each in cutouts], np.int32)
+        self._take(
+            model, families.leaders_of(model.examples, np.array(list(self.thumbnails.values())), known)
+        )
+
+    def state(self) -> State:
+        return {"leaders": self.leaders}
+
+    def reopen(self, state: State, model: "Model") -> None:
+        if not state:  # the first release had no families
+            return self.learn(model, Work())
+        leaders = stored(state, "leaders", np.int32, (len(model.examples),), below=len(model.examples))
+        if (leaders[leaders] != leaders).any() or (leaders > np.arange(len(leaders))).any():
+            raise ModelError("a family of examples has no leader")
+        self._take(model, leaders)
+
+    def _take(self, model: "Model", leaders: Array) -> None:
         cutouts = [example.cutout for example in model.examples]
+        self.leaders, (self.voters, self.members) = leaders, families.voters_of(leaders)
+        self.heads = {
+            cutout: cutouts[leader] for cutout, leader in zip(cutouts, leaders.tolist(), strict=True)
+        }
         self.shapes = np.empty((len(cutouts), 4), np.float32)
         self.shapes[:, :2] = [cutout.center for cutout in cutouts]
         self.shapes[:, 2:] = [(cutout.size, cutout.area / cutout.size**2) for cutout in cutouts]
@@ -48,9 +81,10 @@ class Placement(Readout):
 
         def vote(share: int) -> placements.Ballot:
             """For a run of the examples."""
-            ballot = placements.Ballot(rules, room)
+            run = [len(model.examples) * each // shares for each in (share, share + 1)]
+            ballot = placements.Ballot(rules, room, *run)
             for channel, lookup, firsts in zip(model.channels, query.lookups, self.firsts, strict=True):
-                first, last = (firsts[len(model.examples) * each // shares] for each in (share, share + 1))
+                first, last = firsts[run[0]], firsts[-1 if self.members else run[1]]  # members follow leaders
                 learned = channel.owners[first:last], channel.frames[first:last], first
                 for memory, matches in zip(channel.memories, lookup.matches, strict=True):
                     found = matches.starts, matches.entries, matches.similarities, lookup.frames
@@ -63,7 +97,7 @@ class Placement(Readout):
 
         def candidate(row: int) -> Candidate:
             score = strengths[row] / (strengths[row] + HALF_SCORE)
-            return Candidate(owners[row], score, matrices[row], votes[row])
+            return Candidate(owners[row], score, matrices[row], votes[row], self.members.get(owners[row], ()))
 
         return Lazy(candidate, range(len(owners)))  # most are never tried
 
@@ -74,4 +108,6 @@ class Placement(Readout):
         low, high = search.scale or (0, math.inf)
         thin = (query.wanted or 1) == 1
         turn = math.radians(search.rotation)
-        return placements.Rules(self.shapes, turn, low, high, query.finest_zoom, height, most, thin)
+        return placements.Rules(
+            self.shapes, turn, low, high, query.finest_zoom, height, most, thin, self.voters
+        )

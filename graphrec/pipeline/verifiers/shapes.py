@@ -15,6 +15,8 @@ FREEDOM = {"rigid": 3, "similarity": 4, "affine": 6, "perspective": 8}
 TURN_SLACK, SCALE_SLACK = 15, 1.3
 """How far a fit may stray from the range that was searched, as a turn in depth makes it do."""
 MOST_TEETH = 72
+NEARLY_ALL = 0.9
+_CORNERS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
 _orders: WeakKeyDictionary[Cutout, int] = WeakKeyDictionary()
 
 
@@ -50,6 +52,17 @@ def simplest(matrix: Array, cutout: Cutout, transform: str) -> Array:
         if kind == transform or mean_square < noise**2:
             return simpler
     return matrix
+
+
+def trimmed(graph: Graph, cutout: Cutout) -> Array | None:
+    """The outline of a loose example's graph, which has no nodes on background; None if that is all of it."""
+    nodes = graph.example_xy
+    spacing = np.sqrt(np.square(np.diff(nodes, axis=0)).sum(axis=1).min(initial=cutout.area))
+    if len(nodes) < 3 or len(nodes) * spacing**2 > NEARLY_ALL * cutout.area:
+        return None
+    left, top, right, bottom = cutout.bounds
+    corners = (nodes[:, None] + spacing / 2 * _CORNERS).reshape(-1, 2).clip((left, top), (right, bottom))
+    return geometry.extremes(corners)
 
 
 def least_turned(matrix: Array, graph: Graph, cutout: Cutout) -> tuple[Array, Graph]:

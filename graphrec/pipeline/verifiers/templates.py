@@ -1,12 +1,15 @@
-"""Examples' graphs at a few sizes, made when first needed."""
+"""Examples' graphs at a few sizes, and what the judge makes of them, made when first needed."""
 
 import math
-from collections.abc import Container
+from collections.abc import Callable, Container
+from typing import Any
 
 import numpy as np
 
 from graphrec.pipeline.examples import Cutout
+from graphrec.pipeline.verifiers import judge
 from graphrec_ext.elastic import CELL, ElasticGraph
+from graphrec_ext.judge import Network, Sample
 
 COARSE = 48
 """The root of the object's area in its coarsest graph, in pixels. Each rung up doubles the area."""
@@ -31,12 +34,19 @@ def make_template(cutout: Cutout, rung: int, colour: bool) -> ElasticGraph:
     return ElasticGraph(view, cover, x, y, zoom, cutout.plainness)
 
 
+def make_sample(cutout: Cutout, network: Network, colour: bool) -> Sample:
+    """An example as one of the judge's networks sees it."""
+    square = judge.square_of(cutout)
+    patch = judge.example_patch(cutout, square, network.side, colour)
+    return Sample(network, judge.frame_of(cutout, square, colour), patch)
+
+
 class Templates:
     """A bounded cache. It has no lock, so a fork cannot leave one held; a race only repeats work."""
 
     def __init__(self) -> None:
-        self.young: dict[tuple[Cutout, int, bool], ElasticGraph] = {}
-        self.old: dict[tuple[Cutout, int, bool], ElasticGraph] = {}
+        self.young: dict[tuple[Cutout, Any, bool], Any] = {}
+        self.old: dict[tuple[Cutout, Any, bool], Any] = {}
         self.size = 0
 
     @staticmethod
@@ -47,10 +57,19 @@ class Templates:
 
     def get(self, cutout: Cutout, rung: int, colour: bool) -> ElasticGraph:
         """An example's graph."""
-        key = (cutout, rung, colour and cutout.pixels.shape[2] == 3)
+        return self._cached(make_template, cutout, rung, colour)
+
+    def sample(self, cutout: Cutout, network: Network, colour: bool) -> Sample:
+        """An example for the judge."""
+        return self._cached(make_sample, cutout, network, colour)
+
+    def _cached(
+        self, make: Callable[[Cutout, Any, bool], Any], cutout: Cutout, kind: Any, colour: bool
+    ) -> Any:
+        key = (cutout, kind, colour and cutout.pixels.shape[2] == 3)
         template = self.young.get(key)
         if template is None:
-            template = self.old.get(key) or make_template(*key)
+            template = self.old.get(key) or make(*key)
             if self.size > CACHE_BYTES / 2:
                 self.old, self.young, self.size = self.young, {}, 0
             self.young[key] = template

@@ -1,121 +1,232 @@
-"""Candidates while they are being matched to one image."""
+"""Candidates while they are being matched to one image, and judged."""
 
 import math
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from graphrec.detection import Graph, Label
+import numpy as np
+
+from graphrec.arrays import Array
+from graphrec.detection import Graph
 from graphrec.pipeline.examples import Cutout
 from graphrec.pipeline.stages import Candidate, Query
-from graphrec.pipeline.verifiers import scoring, shapes
+from graphrec.pipeline.verifiers import judge, look_alikes, shapes
 from graphrec.pipeline.verifiers.templates import Templates
 from graphrec_ext import elastic
+from graphrec_ext.judge import Frame, weigh
 
 if TYPE_CHECKING:
     from graphrec.pipeline.model import Model
 
-FRAME = 1152
-"""For the score, a larger image counts as one reduced to this length."""
 HOPELESS = 0.3
-"""A coarse graph whose nodes match worse than this at first gets no second round."""
-VOTE_WEIGHT = 1.5
+"""A coarse graph whose nodes match worse than this gets no second round, and no fine graph."""
+VOTE_WEIGHT = 1.0
 """In a closed set, the log-odds that a candidate loses for each factor of e that its votes trail by."""
-FEWEST = 8, 2
-"""Coarse graphs, and fine ones, that are worth a worker's waking."""
-MOST = 32
-"""Graphs to one call of the kernel."""
+WORSE = 1.5
+"""A fine graph's map is dropped for the coarse one's if it loses more than these log-odds."""
+ALIGNED = 0.6
+"""Look-alikes are told apart where their fine graphs match at least this well."""
+FINALISTS = 3
+"""Members of a family that are matched, beside its leader."""
+CLEAR_LEAN, LEAN_ODDS = 0.08, 16.0
+"""A lean this far from a half settles a contest, and the loser trails by so many log-odds for each unit."""
+IMPOSSIBLE = -99.0
+FEWEST = {judge.RAW: 24, judge.COARSE: 4, judge.FINE: 2}
+"""Candidates that are worth a worker's waking."""
+MOST = 64
+"""Candidates to one call of a kernel."""
+
+
+@dataclass(slots=True, eq=False)
+class Trial:
+    """One candidate, as far as it has been examined."""
+
+    candidate: Candidate
+    cutout: Cutout
+    label: int
+    matrix: Array
+    prior: float
+    odds: float = 0.0
+    """The judge's latest log-odds, with the prior."""
+    aligned: float = 0.0
+    """Its log-odds that the map takes each point to its own, and not merely onto the object."""
+    match: elastic.Match | None = None
+    frame: Frame | None = None
+    verdicts: Array | None = None
+
+
+def best_first(trials: Sequence[Trial]) -> list[Trial]:
+    return sorted(trials, key=attrgetter("odds"), reverse=True)
 
 
 class Trials:
-    """The first few candidates, which have had their coarse graphs matched, and some their fine ones
-    too. A candidate is named by its position."""
+    """The candidates of one query that have had a glance, in the order of the vote."""
 
     def __init__(
-        self, model: "Model", query: Query, candidates: Sequence[Candidate], templates: Templates
+        self, model: "Model", query: Query, candidates: Sequence[Candidate], templates: Templates, finest: int
     ) -> None:
         self.model, self.query, self.candidates, self.templates = model, query, candidates, templates
-        self.tried: list[Candidate] = []
-        self.cutouts: list[Cutout] = []
-        self.matches: list[elastic.Match] = []
-        self.odds: list[float] = []
-        self._spare_odds: list[float] = []
-        # A closed set asks what the image is a picture of, and the vote knows which object fills it.
-        self.most_votes = max(candidate.votes for candidate in candidates) + 1e-9 if query.wanted else None
-        picture = query.picture
-        self.colour = picture.pixels.shape[2] == 3
-        # An enlarged image counts as enlarged.
-        self.unit = max(1, max(picture.size) / FRAME) / picture.matrix[0, 0] * min(1, query.finest_zoom)
+        self.finest, self.judge = finest, judge.shipped()
+        self.colour = query.picture.pixels.shape[2] == 3
+        self.seen: list[Trial] = []
 
-    def __len__(self) -> int:
-        return len(self.odds)
+    def glance(self, more: int) -> list[Trial]:
+        """Judge some more candidates where the vote put them."""
+        trials = list(map(self._trial, self.candidates[len(self.seen) : len(self.seen) + more]))
+        self.seen += trials
+        self._in_runs(self._glance, trials, judge.RAW)
+        return trials
 
-    def label(self, row: int) -> Label:
-        """Of a candidate that was tried."""
-        return self.model.examples[self.tried[row].example].label
+    def look(self, trials: Sequence[Trial]) -> None:
+        """Match their coarse graphs, and judge them there."""
+        self._in_runs(self._look, trials, judge.COARSE)
 
-    def match_coarse(self, more: int) -> None:
-        """Try some more candidates. In a long search, spare workers match later ones meanwhile, but
-        those count only once they are asked for: the answer does not depend on the workers."""
-        first, transform = len(self.tried), self.query.search.transform
-        if (lacking := more - len(self._spare_odds)) > 0:
-            spare = min(first // 2, MOST * (self.query.work.workers - 1))
-            for candidate in self.candidates[first : first + max(lacking, spare)]:
-                cutout, matrix = self.model.examples[candidate.example].cutout, candidate.matrix
-                if shapes.FREEDOM[transform] < 6:
-                    matrix = shapes.capped(matrix, cutout, transform)
-                self.tried.append(candidate)
-                self.cutouts.append(cutout)
-                self.matches.append(elastic.Match(matrix))
-            self._spare_odds += self._match(range(first, len(self.tried)), None)
-        self.odds += self._spare_odds[:more]
-        del self._spare_odds[:more]
+    def look_closely(self, trials: Sequence[Trial]) -> None:
+        """Go on to their fine graphs. The two looks count alike."""
+        hopeful = [each for each in trials if each.match and each.match.similarity > HOPELESS]
+        self._in_runs(self._look_closely, hopeful, judge.FINE)
 
-    def match_fine(self, rows: Sequence[int], highest_rung: int) -> None:
-        """Look closely at candidates that were tried."""
-        for row, odds in zip(rows, self._match(rows, highest_rung), strict=True):
-            self.odds[row] = odds
+    def kin_of(self, trial: Trial) -> list[Trial]:
+        """Of a family that was placed, the few members with other labels that are most like the image."""
+        examples, labels = self.model.examples, self.model.label_of
+        members = {
+            labels[each]: each for each in reversed(trial.candidate.family) if labels[each] != trial.label
+        }
+        if not members or trial.match is None or trial.odds <= IMPOSSIBLE:
+            return []
+        comparison, kin = self._comparison(trial), list[Trial]()
+        for label, example in members.items():
+            cutout = examples[example].cutout
+            matrix = trial.matrix @ look_alikes.carried(trial.cutout, cutout)
+            candidate = replace(trial.candidate, example=example, matrix=matrix, family=())
+            kin.append(Trial(candidate, cutout, label, matrix, trial.prior, trial.odds, match=trial.match))
+        pictures = [comparison.example(each.cutout, each.matrix) for each in kin]
+        kin = [kin[n] for n in comparison.nearest(pictures, max(FINALISTS, self.query.wanted or 0))]
+        for each, looked in zip(kin, self._matched(kin, judge.FINE), strict=True):
+            each.odds, each.aligned, each.matrix, each.match, each.frame, each.verdicts = looked
+        return kin
 
-    def _match(self, rows: Sequence[int], highest_rung: int | None) -> list[float]:
-        query, templates, fine = self.query, self.templates, highest_rung is not None
-        freedom = min(shapes.FREEDOM[query.search.transform], 8 if fine else 6)
-        moves, hopeless = (4, -1.0) if fine else (2, HOPELESS)
+    def tell_apart(self, rivals: Sequence[Trial]) -> None:
+        """Of rivals for one place that all fit it well, put first the one that the image shows where
+        they differ. It gets the best odds among them."""
+        rivals = [each for each in best_first(rivals) if each.match and each.match.similarity > ALIGNED]
+        if len(rivals) < 2:
+            return
+        comparison = self._comparison(rivals[0])
+        pictures = {each: comparison.example(each.cutout, self._exact(each)) for each in rivals[1:]}
+        pictures[rivals[0]], winner, odds = comparison.own, rivals[0], rivals[0].odds
+        for rival in rivals[1:]:
+            if comparison.lean(pictures[rival], pictures[winner]) > 0.5 + CLEAR_LEAN:
+                winner = rival
+        for rival in rivals:
+            lead = comparison.lean(pictures[winner], pictures[rival]) - 0.5
+            rival.odds = odds if rival is winner else min(rival.odds, odds - max(0.01, LEAN_ODDS * lead))
 
-        def graph(row: int) -> elastic.ElasticGraph:
-            cutout = self.cutouts[row]
-            rung = templates.rung(cutout, self.matches[row].scale, highest_rung) if highest_rung else 0
-            return templates.get(cutout, rung, self.colour)
+    def _comparison(self, trial: Trial) -> look_alikes.Comparison:
+        colour = self.colour and not self.model.any_grey
+        return look_alikes.Comparison(self.query.mipmap, trial.cutout, self._exact(trial), colour)
 
-        def run(some: Sequence[int]) -> list[float]:
-            graphs, matches = list(map(graph, some)), [self.matches[row] for row in some]
-            elastic.match(graphs, query.mipmap, matches, freedom, moves, 0, self.unit, hopeless, fine)
-            return scoring.log_odds(matches, fine)
+    def _exact(self, trial: Trial) -> Array:
+        """Its map, refined by phase."""
+        rung = self.templates.rung(trial.cutout, trial.match.scale, 2) if trial.match else 0
+        graph, match = self.templates.get(trial.cutout, rung, self.colour), elastic.Match(trial.matrix)
+        elastic.match(
+            [graph], self.query.mipmap, [match], shapes.FREEDOM[self.query.search.transform], phases=3
+        )
+        return trial.matrix if match.folded else match.matrix
 
-        workers = query.work.workers
-        size = MOST if workers == 1 else min(max(len(rows) // (3 * workers), FEWEST[fine]), MOST)
-        runs = query.work.map(run, [rows[start : start + size] for start in range(0, len(rows), size)])
-        return list(map(self._with_prior, rows, chain.from_iterable(runs)))
+    def _trial(self, candidate: Candidate) -> Trial:
+        cutout, matrix, prior = self.model.examples[candidate.example].cutout, candidate.matrix, 0.0
+        if shapes.FREEDOM[transform := self.query.search.transform] < 6:
+            matrix = shapes.capped(matrix, cutout, transform)
+        if self.query.wanted:  # it asks what the image is a picture of, and the vote knows what fills that
+            prior = VOTE_WEIGHT * min(
+                0, math.log((candidate.votes + 1e-9) / (self.candidates[0].votes + 1e-9))
+            )
+        return Trial(candidate, cutout, self.model.label_of[candidate.example], matrix, prior)
 
-    def _with_prior(self, row: int, odds: float) -> float:
-        if self.most_votes is None or odds <= scoring.IMPOSSIBLE:
-            return odds
-        return odds + VOTE_WEIGHT * math.log((self.tried[row].votes + 1e-9) / self.most_votes)
+    def _in_runs(
+        self, step: Callable[[Sequence[Trial]], None], trials: Sequence[Trial], fitted: float
+    ) -> None:
+        workers = self.query.work.workers
+        size = MOST if workers == 1 else min(max(len(trials) // (2 * workers), FEWEST[fitted]), MOST)
+        for _ in self.query.work.map(
+            step, [trials[start : start + size] for start in range(0, len(trials), size)]
+        ):
+            pass
 
-    def best_first(self) -> list[int]:
-        """The candidates that were tried."""
-        return sorted(range(len(self.odds)), key=self.odds.__getitem__, reverse=True)
+    def _glance(self, trials: Sequence[Trial]) -> None:
+        samples = [self.templates.sample(each.cutout, self.judge.glance, self.colour) for each in trials]
+        evidence = judge.evidence_of(np.array([each.candidate.votes for each in trials]), 0, judge.RAW)
+        answers, _ = weigh(samples, self.query.mipmap, np.array([each.matrix for each in trials]), evidence)
+        for trial, (odds, _) in zip(trials, answers.tolist(), strict=True):
+            trial.odds = odds + trial.prior
 
-    def verdict(self, row: int, odds: float) -> Candidate:
-        """A candidate as the verifier hands it on."""
-        candidate, match = self.tried[row], self.matches[row]
-        verdict = Candidate(candidate.example, scoring.score(odds), candidate.matrix, candidate.votes)
-        if self.odds[row] <= scoring.IMPOSSIBLE:
+    def _look(self, trials: Sequence[Trial]) -> None:
+        for trial, looked in zip(trials, self._matched(trials, judge.COARSE), strict=True):
+            trial.odds, trial.aligned, trial.matrix, trial.match, trial.frame, trial.verdicts = looked
+
+    def _look_closely(self, trials: Sequence[Trial]) -> None:
+        for trial, (odds, *looked) in zip(trials, self._matched(trials, judge.FINE), strict=True):
+            if odds > trial.odds - WORSE:
+                trial.aligned, trial.matrix, trial.match, trial.frame, trial.verdicts = looked
+            if odds > IMPOSSIBLE:
+                trial.odds = (trial.odds + odds) / 2
+
+    def _matched(self, trials: Sequence[Trial], fitted: float) -> list[tuple]:
+        templates, image, fine = self.templates, self.query.mipmap, fitted == judge.FINE
+        rungs = [
+            templates.rung(each.cutout, each.match.scale, self.finest) if each.match else 0 for each in trials
+        ]
+        graphs = [
+            templates.get(each.cutout, rung, self.colour) for each, rung in zip(trials, rungs, strict=True)
+        ]
+        matches = [elastic.Match(each.matrix) for each in trials]
+        freedom = min(shapes.FREEDOM[self.query.search.transform], 8 if fine else 6)
+        elastic.match(graphs, image, matches, freedom, 4 if fine else 2, 0, -1 if fine else HOPELESS, True)
+        samples = [templates.sample(each.cutout, self.judge.look, self.colour) for each in trials]
+        votes, similarities = np.array(
+            [(a.candidate.votes, b.similarity) for a, b in zip(trials, matches, strict=True)]
+        ).T
+        matrices = np.array([match.matrix for match in matches])
+        answers, verdicts = weigh(
+            samples, image, matrices, judge.evidence_of(votes, similarities, fitted), True
+        )
+        return [
+            (
+                IMPOSSIBLE if match.folded else odds + trial.prior,
+                aligned,
+                matrices[n],
+                match,
+                samples[n].frame,
+                verdicts[n],
+            )
+            for n, (trial, match, (odds, aligned)) in enumerate(
+                zip(trials, matches, answers.tolist(), strict=True)
+            )
+        ]
+
+    def verdicts(self, trials: Sequence[Trial]) -> list[Candidate]:
+        """Candidates as the verifier hands them on, best first."""
+        return list(map(self._verdict, best_first(trials)))
+
+    def _verdict(self, trial: Trial) -> Candidate:
+        proposed = trial.candidate
+        verdict = Candidate(proposed.example, judge.score(trial.odds), proposed.matrix, proposed.votes)
+        if trial.odds <= IMPOSSIBLE:
             verdict.rejected = "its graph folded"
-            return verdict
-        verdict.matrix = match.matrix
-        if nodes := match.nodes():
-            verdict.graph = Graph(*nodes)
-            verdict.rejected = shapes.out_of_range(verdict.matrix, self.cutouts[row], self.query.search)
+        elif trial.match is None or trial.frame is None or trial.verdicts is None:
+            verdict.rejected = "at a glance it was too unlikely for a closer look"
         else:
-            verdict.rejected = "its coarse graph matched too badly for a closer look"
+            xy, example_xy = trial.match.nodes()
+            columns = [xy, example_xy, *trial.frame.verdicts_at(trial.verdicts, example_xy)]
+            is_object = columns.pop(2) > 0.5
+            if trial.cutout.is_loose and is_object.any():
+                columns = [column[is_object] for column in columns]
+            for column in columns:
+                column.flags.writeable = False
+            verdict.matrix, verdict.graph = trial.matrix, Graph(*columns)
+            verdict.rejected = shapes.out_of_range(trial.matrix, trial.cutout, self.query.search)
         return verdict

@@ -64,7 +64,6 @@ class Pyramid(Framing):
     def learn(self, model: "Model", work: Work) -> None:
         cutouts = [example.cutout for example in model.examples]
         self.shortest = min(cutout.size for cutout in cutouts)
-        self.any_grey = any(cutout.pixels.shape[2] == 1 for cutout in cutouts)
         zooms = [2 ** (_steps(cutout)[0] / STEPS) for cutout in cutouts]
         self.finest = min(zooms), max(zooms)
 
@@ -87,7 +86,7 @@ class Pyramid(Framing):
         if math.prod(picture.size) / zooms[0] ** 2 > MEGAPIXELS * 1e6:
             raise InputError(f"so small a min_size would enlarge the image past {MEGAPIXELS} megapixels")
         mask = None if query.mask is None else Mipmap(query.mask[..., None] * np.uint8(255), picture.matrix)
-        views = partial(views_of, query.mipmap, mask, colour, colour and self.any_grey)
+        views = partial(views_of, query.mipmap, mask, colour, colour and model.any_grey)
         return Lazy(views, runs_of_tiles(picture.size, tuple(zooms), query.work.workers))
 
     def _query_zooms(self, search: Search, size: tuple[int, int]) -> list[float]:

@@ -1,0 +1,110 @@
+"""Which candidates get a glance, a look and a close look. No choice here depends on the threshold."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from graphrec.pipeline.verifiers.trials import Trial, Trials, best_first
+from graphrec_ext.regions import places_of
+
+GLANCES = 0.3
+"""An image gets so many glances for each pixel of its side (the root of its area, at the finest view)."""
+PROMISING, MORE_GLANCES = 0.0, 0.3
+"""Glances go on until this share of that number, in a row, has brought no new place with these log-odds."""
+HOPEFUL, PLAUSIBLE = -2.5, -1.5
+"""The log-odds that earn a look, and a close look."""
+EACH_LABEL, EACH_PLACE = 2, 5
+"""The most looks at one place."""
+BEHIND_AT_A_GLANCE, BEHIND = 4.0, 2.5
+"""A rival that trails its place's leader by more log-odds goes no further."""
+WAVE, DEEPEST = 8, 40
+"""In a closed set, candidates get a glance so many at a time, up to so many."""
+FAR_BEHIND, LIKELY = 0.4, 0.0
+"""There, once one has these log-odds, those with less than this share of its strength are passed over."""
+
+
+def by_place(trials: Sequence[Trial]) -> list[list[Trial]]:
+    """Those of about one size and position together, each group led by the first of them."""
+    groups: dict[int, list[Trial]] = {}
+    leaders = places_of([each.cutout.region for each in trials], [each.matrix for each in trials])
+    for trial, leader in zip(trials, leaders, strict=True):
+        groups.setdefault(leader, []).append(trial)
+    return list(groups.values())
+
+
+def _contenders(rivals: Sequence[Trial], behind: float, each_label: int) -> list[Trial]:
+    """Of rivals for one place, best first."""
+    taken, chosen = Counter[int](), list[Trial]()
+    for trial in rivals:
+        if trial.odds < rivals[0].odds - behind or len(chosen) == EACH_PLACE:
+            break
+        if taken[trial.label] < each_label:
+            taken[trial.label] += 1
+            chosen.append(trial)
+    return chosen
+
+
+def open_set(trials: Trials) -> list[Trial]:
+    """Look wherever an object may be. Returns the candidates that had a look."""
+    query = trials.query
+    count = WAVE + round(GLANCES * math.sqrt(math.prod(query.picture.size)) / query.finest_zoom)
+    run, promising = max(WAVE, round(MORE_GLANCES * count)), list[Trial]()
+    while fresh := trials.glance(count):
+        promising += [each for each in fresh if each.odds > PROMISING]
+        if not {place[0] for place in by_place(promising)}.intersection(fresh[-run:]):
+            break
+        count = run = max(run, len(trials.seen) // 4)
+    ranked = best_first(trials.seen)
+    places = by_place([each for each in ranked if each.odds > HOPEFUL] or ranked[:1])
+    looked = [each for place in places for each in _contenders(place, BEHIND_AT_A_GLANCE, EACH_LABEL)]
+    trials.look(looked)
+    places = by_place([each for each in best_first(looked) if each.odds > PLAUSIBLE])
+    return looked + _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
+
+
+def _settle(trials: Trials, contests: Sequence[tuple[list[Trial], list[Trial]]]) -> list[Trial]:
+    """Look closely at each place's contenders. Its other candidates then stay behind the winner.
+    Returns the members of families that joined in."""
+    trials.look_closely([each for _, close in contests for each in close])
+    joined = []
+    for place, close in contests:
+        kin = [member for each in close if each.candidate.family for member in trials.kin_of(each)]
+        trials.tell_apart(close + kin)
+        joined += kin
+        ceiling = max(each.odds for each in close + kin) - 0.01
+        for trial in place:
+            if trial not in close:
+                trial.odds = min(trial.odds, ceiling)
+    return joined
+
+
+def closed_set(trials: Trials, wanted: int, label_only: bool) -> list[Trial]:
+    """Look until the best labels are clear. Returns the candidates that had a look, best first."""
+    strengths = [each.score / (1 - each.score + 1e-9) for each in trials.candidates[:WAVE]]
+    trials.glance(sum(strength >= FAR_BEHIND * strengths[0] for strength in strengths))
+    while len(trials.seen) < len(trials.candidates):
+        settled = len(trials.seen) >= DEEPEST or max(each.odds for each in trials.seen) > LIKELY
+        if settled and len({each.label for each in trials.seen}) >= wanted:
+            break
+        trials.glance(WAVE)
+    rivals = best_first(trials.seen)
+    looked = _with_leaders(rivals, _contenders(rivals, BEHIND_AT_A_GLANCE, EACH_LABEL), wanted)
+    if label_only and _is_one_label(looked):
+        return looked
+    trials.look(looked)
+    looked = best_first(looked)
+    close = _with_leaders(looked, _contenders(looked, BEHIND, 1), wanted)
+    if not (label_only and _is_one_label(close)):
+        looked += _settle(trials, [(looked, close)])
+    return best_first(looked)
+
+
+def _with_leaders(rivals: Sequence[Trial], chosen: list[Trial], labels: int) -> list[Trial]:
+    firsts: dict[int, Trial] = {}
+    for trial in rivals:
+        firsts.setdefault(trial.label, trial)
+    return list(dict.fromkeys([*chosen, *list(firsts.values())[:labels]]))
+
+
+def _is_one_label(trials: Sequence[Trial]) -> bool:
+    return all(each.label == trials[0].label and not each.candidate.family for each in trials)

@@ -1,0 +1,42 @@
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .warp import Mipmap
+
+_Floats = NDArray[np.float64]
+_Singles = NDArray[np.float32]
+_Bytes = NDArray[np.uint8]
+
+NODE: int
+FACTS: int
+LAYERS: dict[str, tuple[int, int]]
+MOST_WEIGHT: int
+VERDICT_ZERO: int
+VERDICT_LEVELS: int
+
+class Network:
+    side: int
+    def __init__(self, side: int, arrays: Mapping[str, NDArray[Any]]) -> None: ...
+
+class Frame:
+    def __init__(self, matrix: _Floats, facts: Sequence[float]) -> None: ...
+    def patch(self, image: Mipmap, matrix: _Floats, side: int) -> _Singles: ...
+    def facts(self, matrix: _Floats, evidence: Iterable[float]) -> _Singles: ...
+    def verdicts_at(self, verdicts: _Bytes, points: _Floats) -> _Floats: ...
+
+class Sample:
+    frame: Frame
+    nbytes: int
+    def __init__(self, network: Network, frame: Frame, patch: _Singles) -> None: ...
+
+def weigh(
+    samples: Iterable[Sample],
+    image: Mipmap,
+    matrices: _Floats,
+    evidence: _Singles,
+    with_verdicts: bool = False,
+) -> tuple[_Singles, _Bytes]: ...
+def standardise(patches: _Singles) -> tuple[_Bytes, _Singles, _Singles]: ...

@@ -1,0 +1,287 @@
+"""The judge's network (kernels/judge.c): is an example really where a map puts it?"""
+
+import numpy as np
+
+from libc.math cimport expf, fabs, fmax, fmin, hypot, log, sqrt
+from libc.stdint cimport int8_t, uint8_t
+from libc.string cimport memcpy
+
+from .gil cimport begin_kernel, end_kernel
+from .maps cimport Map, inverse, map_of, product, through
+from .simd cimport current_level
+from .warp cimport Mipmap, gr_mipmap
+
+cdef extern from "judge.h" nogil:
+    enum:
+        GR_NODE, GR_MOST_SIDE, GR_MOST_WIDTH, GR_MOST_ENCODED, GR_CODE, GR_NODE_PLANES, GR_STATISTICS
+        GR_EXTRAS, GR_FACTS, GR_HIDDEN, GR_ANSWERS, GR_VERDICTS, GR_LAYERS, GR_PATCH_PLANES, GR_PLANE
+
+    ctypedef struct gr_layer:
+        const int8_t *weights
+        const float *scale
+        const float *bias
+        int inputs "in", out, size, stride
+
+    ctypedef struct gr_network:
+        gr_layer layers[GR_LAYERS]
+        const float *hidden
+        const float *answer
+        int side
+
+    ctypedef struct gr_encoding:
+        float nodes[GR_NODE_PLANES][GR_PLANE]
+        float statistics[GR_STATISTICS]
+
+    ctypedef void (*gr_cut_patch_t)(const gr_mipmap *, const double *, int, int, float *) noexcept nogil
+    ctypedef void (*gr_standardise_t)(const float *, int, uint8_t *, gr_encoding *) noexcept nogil
+    ctypedef void (*gr_encode_t)(const gr_network *, const float *, gr_encoding *) noexcept nogil
+    ctypedef void (*gr_compare_t)(
+        const gr_network *, const gr_encoding *, const gr_encoding *, const float *, float *, uint8_t *
+    ) noexcept nogil
+    gr_cut_patch_t gr_cut_patch(int level)
+    gr_standardise_t gr_standardise(int level)
+    gr_encode_t gr_encode(int level)
+    gr_compare_t gr_compare(int level)
+
+NODE, FACTS = GR_NODE, GR_FACTS
+LAYERS = {
+    "edges": (4, 2), "cells": (3, 2), "features": (3, 1), "project": (1, 1), "mix": (1, 1), "down": (3, 2),
+    "deep": (3, 1), "deeper": (3, 1), "top": (3, 2), "gather": (1, 1), "verdict": (1, 1),
+}  # each one's size and stride
+MOST_WEIGHT = 64
+VERDICT_ZERO, VERDICT_LEVELS = 64, 8  # a verdict's byte for log-odds of 0, and its levels for each unit
+
+cdef enum:
+    OWN_FACTS = 4  # those of the example alone
+    EVIDENCE = 3  # those that the caller gives for each candidate
+    MASK = 3  # its plane in a patch
+
+
+cdef check_side(int side):
+    if side % 16 or not 0 < side <= GR_MOST_SIDE:
+        raise ValueError(f"a patch's side must be a multiple of 16, up to {GR_MOST_SIDE}")
+
+
+cdef class Network:
+    """Weights for patches of one side. `arrays` holds int8 `NAME` (out, size, size, in) with `NAME.scale`
+    and `NAME.bias` for each of LAYERS, and the floats `hidden` and `answer` of kernels/judge.h."""
+
+    cdef gr_network network
+    cdef list held
+
+    def __cinit__(self, int side, arrays):
+        cdef const int8_t[::1] weights
+        cdef const float[::1] scale, bias
+        check_side(side)
+        out = {name: len(arrays[name]) for name in LAYERS}
+        inputs = (
+            4, out["edges"], out["cells"], out["features"], 3 * out["features"] + GR_EXTRAS, out["mix"],
+            out["down"], out["deep"], out["deeper"], out["mix"] + out["deeper"], out["gather"],
+        )
+        if (
+            any(width % 16 or not 0 < width <= GR_MOST_WIDTH for width in (*out.values(), *inputs[1:]))
+            or max(out["edges"], out["features"]) > GR_MOST_ENCODED or out["project"] != GR_CODE
+        ):
+            raise ValueError("a layer is too wide, or its width is not a multiple of 16")
+        self.held = []
+        for number, (name, (size, stride)) in enumerate(LAYERS.items()):
+            given = np.asarray(arrays[name], np.int8)
+            if given.shape[1:] != (size, size, inputs[number]) or np.abs(given, dtype=int).max() > MOST_WEIGHT:
+                raise ValueError(f"the weights of {name} do not fit")
+            weights = self._hold(given.reshape(out[name] // 16, 16, -1, 4).transpose(0, 2, 1, 3), np.int8, given.size)
+            scale = self._hold(arrays[f"{name}.scale"], np.float32, out[name])
+            bias = self._hold(arrays[f"{name}.bias"], np.float32, out[name])
+            self.network.layers[number] = gr_layer(
+                &weights[0], &scale[0], &bias[0], inputs[number], out[name], size, stride
+            )
+        pooled = out["deeper"] + out["top"] + 2 * GR_STATISTICS + GR_FACTS
+        scale = self._hold(arrays["hidden"], np.float32, (pooled + 1) * GR_HIDDEN)
+        bias = self._hold(arrays["answer"], np.float32, GR_ANSWERS * (GR_HIDDEN + 1))
+        self.network.hidden, self.network.answer, self.network.side = &scale[0], &bias[0], side
+
+    def _hold(self, array, dtype, size):
+        if np.size(array) != size:
+            raise ValueError("an array of the network has the wrong size")
+        self.held.append(np.array(array, dtype, order="C").ravel())
+        return self.held[len(self.held) - 1]
+
+    @property
+    def side(self):
+        return self.network.side
+
+
+cdef class Frame:
+    """Where the judge looks. `matrix` leads from a square about the origin, of side 1, to the example as
+    given. `facts` are four numbers about the example, the first being 1 if it is compared in colour."""
+
+    cdef Map unit
+    cdef float own[OWN_FACTS]
+
+    def __cinit__(self, matrix, facts):
+        self.unit, self.own = map_of(matrix), facts
+
+    cdef Map of_patch(self, int side) noexcept nogil:
+        cdef Map square
+        cdef double corner = (1.0 - side) / (2 * side)
+        square.m = [1.0 / side, 0, corner, 0, 1.0 / side, corner, 0, 0, 1]
+        return product(self.unit.m, square.m)
+
+    cdef void cut(self, const gr_mipmap *image, const double *matrix, int side, float *planes) noexcept nogil:
+        gr_cut_patch(current_level())(
+            image, product(matrix, self.of_patch(side).m).m, 3 if self.own[0] else 1, side, planes
+        )
+
+    cdef void gather_facts(self, const double *matrix, const float *evidence, float *facts) noexcept nogil:
+        """The example's own, the caller's, and the map's: its size in the image, its stretch, its
+        perspective, and two measures of how upright it is. Each is of about unit spread."""
+        cdef Map whole = product(matrix, self.unit.m)
+        cdef double depth = whole.m[8], u = whole.m[2] / depth, v = whole.m[5] / depth
+        cdef double a = matrix[0] - matrix[6] * u, b = matrix[1] - matrix[7] * u
+        cdef double c = matrix[3] - matrix[6] * v, d = matrix[4] - matrix[7] * v
+        cdef double length = hypot(a + d, b - c) + 1e-30, upright = (a + d) / length * (1 if depth > 0 else -1)
+        cdef double area = fabs((a * d - b * c) * (self.unit.m[0] * self.unit.m[4] - self.unit.m[1] * self.unit.m[3]))
+        memcpy(facts, self.own, sizeof(self.own))
+        memcpy(facts + OWN_FACTS, evidence, EVIDENCE * sizeof(float))
+        facts += OWN_FACTS + EVIDENCE
+        facts[0] = 2 * log(fmin(fmax(sqrt(area) / fabs(depth), 16), 160) / 80)
+        facts[1] = 6 * fmin(hypot(a - d, b + c) / length, 0.6)
+        facts[2] = 4 * fmin(hypot(whole.m[6], whole.m[7]) / fabs(depth), 0.7)
+        facts[3], facts[4] = upright, fmax(0, 1 - 8 * (1 - upright))
+
+    def patch(self, Mipmap image not None, matrix, int side):
+        """float32 (5, side, side): an image in this frame, given the map from the example to it. The
+        mask's plane is zero."""
+        check_side(side)
+        result = np.zeros((GR_PATCH_PLANES, side, side), np.float32)
+        cdef float[:, :, ::1] planes = result
+        self.cut(&image.image, product(image.to_pixels.m, map_of(matrix).m).m, side, &planes[0, 0, 0])
+        return result
+
+    def facts(self, matrix, evidence):
+        """float32: all that `weigh` tells the network beside the patches."""
+        cdef float given[EVIDENCE]
+        cdef float facts[GR_FACTS]
+        given = evidence
+        self.gather_facts(map_of(matrix).m, given, facts)
+        return np.array(facts, np.float32)
+
+    def verdicts_at(self, const uint8_t[:, :, ::1] verdicts not None, const double[:, :] points not None):
+        """(3, points): for places in the example as given, the probabilities that each is object and
+        not background; and if so, that the image shows it there, and that something hides it."""
+        cdef int nodes = verdicts.shape[0], k, row, column
+        if nodes < 2 or verdicts.shape[1] != nodes or verdicts.shape[2] != GR_VERDICTS or points.shape[1] != 2:
+            raise ValueError("verdicts must be those of a square of nodes, and points (x, y)")
+        result = np.empty((3, points.shape[0]))
+        cdef double[:, ::1] out = result
+        cdef Map to_nodes = inverse(self.of_patch(nodes).m)
+        cdef double x, y, upper, lower, zero = VERDICT_ZERO, levels = VERDICT_LEVELS
+        cdef double odds[GR_VERDICTS]
+        cdef Py_ssize_t i
+        for i in range(points.shape[0]):
+            x, y = through(to_nodes.m, points[i, 0], points[i, 1])
+            x, y = fmin(fmax(x, 0), nodes - 1.001), fmin(fmax(y, 0), nodes - 1.001)
+            row, column = <int> y, <int> x
+            x, y = x - column, y - row
+            for k in range(GR_VERDICTS):
+                upper = (1 - x) * verdicts[row, column, k] + x * verdicts[row, column + 1, k]
+                lower = (1 - x) * verdicts[row + 1, column, k] + x * verdicts[row + 1, column + 1, k]
+                odds[k] = expf(((1 - y) * upper + y * lower - zero) / levels)
+            out[0, i] = odds[0] / (1 + odds[0])
+            out[1, i], out[2, i] = odds[1] / (odds[1] + odds[2] + odds[3]), odds[2] / (odds[1] + odds[2] + odds[3])
+        return result
+
+
+cdef class Sample:
+    """An example as one network sees it, from its patch in its frame."""
+
+    cdef Network network
+    cdef readonly Frame frame
+    cdef const float[:, ::1] mask
+    cdef gr_encoding encoding
+
+    def __cinit__(self, Network network not None, Frame frame not None, const float[:, :, ::1] patch not None):
+        if patch.shape[0] != GR_PATCH_PLANES or not patch.shape[1] == patch.shape[2] == network.network.side:
+            raise ValueError("the patch does not fit the network")
+        self.network, self.frame, self.mask = network, frame, np.array(patch[MASK])
+        with nogil:
+            begin_kernel()
+            gr_encode(current_level())(&network.network, &patch[0, 0, 0], &self.encoding)
+            end_kernel()
+
+    @property
+    def nbytes(self):
+        return sizeof(gr_encoding) + self.mask.shape[0] * self.mask.shape[1] * sizeof(float)
+
+    cdef void weigh(
+        self, const gr_mipmap *image, const double *to_pixels, const double *matrix, const float *evidence,
+        float *answers, uint8_t *verdicts,
+    ) noexcept nogil:
+        cdef float planes[GR_PATCH_PLANES * GR_MOST_SIDE * GR_MOST_SIDE]
+        cdef float facts[GR_FACTS]
+        cdef gr_encoding seen
+        cdef const gr_network *network = &self.network.network
+        cdef int plane = network.side * network.side
+        self.frame.cut(image, product(to_pixels, matrix).m, network.side, planes)
+        memcpy(planes + MASK * plane, &self.mask[0, 0], plane * sizeof(float))
+        self.frame.gather_facts(matrix, evidence, facts)
+        gr_encode(current_level())(network, planes, &seen)
+        gr_compare(current_level())(network, &self.encoding, &seen, facts, answers, verdicts)
+
+
+def weigh(
+    samples, Mipmap image not None, const double[:, :, ::1] matrices not None,
+    const float[:, ::1] evidence not None, bint with_verdicts=False,
+):
+    """For samples of one network, each with its map to the image and three numbers of evidence: float32
+    (samples, 2) log-odds, and uint8 (samples, nodes, nodes, 4) verdicts, which are empty unless asked for."""
+    cdef tuple held = tuple(samples)
+    cdef Py_ssize_t count = len(held), i
+    cdef int nodes = (<Sample?> held[0]).network.network.side // GR_NODE if count else 1
+    if not (
+        matrices.shape[0] == evidence.shape[0] == count and matrices.shape[1] == matrices.shape[2] == 3
+        and evidence.shape[1] == EVIDENCE
+    ):
+        raise ValueError("each sample needs a 3 x 3 matrix and three numbers of evidence")
+    cdef uint8_t[::1] memory = bytearray((count + 1) * sizeof(void *))
+    cdef void **jobs = <void **> &memory[0]
+    for i in range(count):
+        if (<Sample?> held[i]).network is not (<Sample> held[0]).network:
+            raise ValueError("the samples must be of one network")
+        jobs[i] = <void *> held[i]
+    odds, seen = np.empty((count, GR_ANSWERS), np.float32), np.empty((count * with_verdicts, nodes, nodes, GR_VERDICTS), np.uint8)
+    cdef float[:, ::1] answers = odds
+    cdef uint8_t[:, :, :, ::1] verdicts = seen
+    with nogil:
+        begin_kernel()
+        for i in range(count):
+            (<Sample> jobs[i]).weigh(
+                &image.image, image.to_pixels.m, &matrices[i, 0, 0], &evidence[i, 0], &answers[i, 0],
+                &verdicts[i, 0, 0, 0] if with_verdicts else NULL,
+            )
+        end_kernel()
+    return odds, seen
+
+
+def standardise(const float[:, :, :, ::1] patches not None):
+    """The network's inputs for patches of (5, side, side): uint8 (side, side, 4), float32
+    (5, nodes, nodes) and four statistics for each."""
+    cdef Py_ssize_t count = patches.shape[0], i
+    cdef int side = patches.shape[2], nodes = side // GR_NODE
+    cdef gr_encoding encoding
+    check_side(side)
+    if patches.shape[1] != GR_PATCH_PLANES or patches.shape[3] != side:
+        raise ValueError("a patch has five square planes")
+    results = (
+        np.empty((count, side + 2, side + 2, 4), np.uint8), np.empty((count, GR_NODE_PLANES, GR_PLANE), np.float32),
+        np.empty((count, GR_STATISTICS), np.float32),
+    )
+    cdef uint8_t[:, :, :, ::1] inputs = results[0]
+    cdef float[:, :, ::1] planes = results[1]
+    cdef float[:, ::1] statistics = results[2]
+    with nogil:
+        for i in range(count):
+            gr_standardise(current_level())(&patches[i, 0, 0, 0], side, &inputs[i, 0, 0, 0], &encoding)
+            memcpy(&planes[i, 0, 0], encoding.nodes, sizeof(encoding.nodes))
+            memcpy(&statistics[i, 0], encoding.statistics, sizeof(encoding.statistics))
+    spaced = results[1][..., : nodes * (nodes + 2)].reshape(count, GR_NODE_PLANES, nodes, nodes + 2)
+    return results[0][:, 1 : side + 1, 1 : side + 1], spaced[..., :nodes], results[2]
