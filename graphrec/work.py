@@ -4,7 +4,6 @@ There is no OpenMP and no lasting pool, since either hangs a forked child. Kerne
 and run under a pool made for the call, with BLAS held to one thread.
 """
 
-import os
 import sys
 import threading
 from collections import deque
@@ -13,8 +12,12 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from graphrec.blas import one_blas_thread
+from graphrec.cores import usable_cores
+
+__all__ = ["Work", "abandoned", "checkpoint", "one_blas_thread", "usable_cores"]
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,53 +35,8 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-class _BlasLimit:
-    """The limit is global, so overlapping calls share it and the last one to leave lifts it."""
-
-    def __init__(self) -> None:
-        self.reset()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self.reset)
-
-    def reset(self) -> None:
-        self.lock, self.users = threading.Lock(), 0
-
-    @staticmethod
-    @cache
-    def libraries() -> list[Any]:
-        from threadpoolctl import ThreadpoolController
-
-        return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-    def set(self, counts: list[int]) -> None:
-        for library, count in zip(self.libraries(), counts, strict=True):
-            library.set_num_threads(count)
-            # Newer threadpoolctl ignores all but the thread that last set a limit, until that lets go.
-            if hasattr(library, "clear_controlling_thread"):
-                library.clear_controlling_thread()
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self.lock:
-            if not self.users:
-                self.before = [library.num_threads for library in self.libraries()]
-                self.set([1] * len(self.before))
-            self.users += 1
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.users -= 1
-                if not self.users:
-                    self.set(self.before)
-
-
-one_blas_thread = _BlasLimit()
+def _new_pool(workers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers - 1, initializer=one_blas_thread.limit_this_thread)
 
 
 @dataclass(frozen=True)
@@ -88,6 +46,8 @@ class Work:
     workers: int = 1
     seed: int = 0
     progress: bool = False
+    channels: str = "rgb"
+    """The order of colours in the caller's arrays."""
     _pool: ThreadPoolExecutor | None = field(default=None, compare=False, repr=False)
 
     @contextmanager
@@ -97,7 +57,7 @@ class Work:
             if self.workers == 1 or self._pool:
                 yield self
                 return
-            pool = ThreadPoolExecutor(self.workers - 1)
+            pool = _new_pool(self.workers)
             try:
                 yield replace(self, _pool=pool)
             finally:
@@ -124,7 +84,7 @@ class Work:
     def _pooled(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """The calling thread is one of the workers. Were it only to wait, each of its wakings would
         take the GIL from another, and maps within maps could use up the pool."""
-        pool = self._pool or ThreadPoolExecutor(self.workers - 1)
+        pool = self._pool or _new_pool(self.workers)
         queued: deque[tuple[int, Future[R]]] = deque()
         futures: dict[int, Future[R]] = {}
         over = threading.Event()
