@@ -1,13 +1,17 @@
 """Replace a file whole or not at all, and let its writers take turns."""
 
+import errno
 import fcntl
 import os
-import stat
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
+
+ACCESS_LIST = "system.posix_acl_access"
 
 _held: set[tuple[int, int, Path]] = set()
 """The (process, thread, lock file) of each turn in progress."""
@@ -25,23 +29,53 @@ def _target(path: str | os.PathLike[str]) -> Path:
     return target
 
 
+def _open_lock(lock: Path) -> tuple[int, bool]:
+    """A descriptor, and whether it is open for writing, as NFS needs for an exclusive lock."""
+    try:
+        descriptor = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+    except PermissionError:
+        if not lock.exists():
+            raise
+        return os.open(lock, os.O_RDONLY | os.O_NOFOLLOW), False  # another user's
+    with suppress(OSError):
+        if (facts := os.fstat(descriptor)).st_nlink == 1 and not facts.st_size:
+            os.fchmod(descriptor, 0o666)  # for the other users who wait on it; it never holds anything
+    return descriptor, True
+
+
 def _acquire(lock: Path) -> int:
     while True:
+        descriptor, writable = _open_lock(lock)
         try:
-            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        except PermissionError:
-            if not lock.exists():
-                raise
-            descriptor = os.open(lock, os.O_RDONLY | os.O_NOFOLLOW)  # another user's
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            exclusive = True
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            except OSError as error:
+                if writable or error.errno != errno.EBADF:
+                    raise
+                exclusive = False
+                fcntl.flock(descriptor, fcntl.LOCK_SH)  # NFS grants this once its holder has gone
             with suppress(FileNotFoundError):  # the last holder removed it while we waited
                 if os.path.samestat(os.fstat(descriptor), lock.stat()):
-                    return descriptor
+                    if exclusive:
+                        return descriptor
+                    lock.unlink()
         except BaseException:
             os.close(descriptor)
             raise
         os.close(descriptor)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    """Owner, group, mode and access list. Without the list, its mask would become the group's rights."""
+    facts = old.stat()
+    with suppress(OSError):  # not every file system has owners, lists and modes
+        os.chown(new, facts.st_uid if os.geteuid() == 0 else -1, facts.st_gid)
+    with suppress(OSError, AttributeError):
+        os.removexattr(new, ACCESS_LIST)  # the folder's default
+    with suppress(OSError):
+        shutil.copystat(old, new)
+        os.utime(new)
 
 
 @contextmanager
@@ -77,11 +111,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         draft = _beside(target, "part")
         try:
             draft.unlink(missing_ok=True)  # left by a writer that was killed
-            with draft.open("xb") as file:
-                with suppress(OSError):  # a new file, or a file system without owners and modes
-                    old = target.stat()
-                    draft.chmod(stat.S_IMODE(old.st_mode))
-                    os.chown(draft, old.st_uid if os.geteuid() == 0 else -1, old.st_gid)
+            exists = target.exists()
+            with open(draft, "xb", opener=partial(os.open, mode=0o600 if exists else 0o666)) as file:
+                if exists:
+                    _copy_access(target, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
