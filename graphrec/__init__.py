@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from graphrec.api.gabor import jets
     from graphrec.config.registry import register
     from graphrec.detection import Detection, Graph
+    from graphrec.inputs.frames import read_frames
     from graphrec.recognizer import Recognizer, load
 
 __version__ = "0.1.0"
@@ -27,6 +28,7 @@ __all__ = [
     "SettingError",
     "jets",
     "load",
+    "read_frames",
     "register",
 ]
 
@@ -36,6 +38,7 @@ _HOMES = {
     "Recognizer": ".recognizer",
     "jets": ".api.gabor",
     "load": ".recognizer",
+    "read_frames": ".inputs.frames",
     "register": ".config.registry",
 }
 

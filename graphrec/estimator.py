@@ -1,10 +1,13 @@
 """scikit-learn's conventions for parameters, without importing scikit-learn."""
 
+import copy
 import inspect
+from collections.abc import Mapping
 from typing import Any, Self
 
 from graphrec.errors import SettingError
 
+ROUTED = ("fit", "partial_fit", "predict", "predict_proba", "score")
 _DEFAULTS: dict[type, dict[str, Any]] = {}
 
 
@@ -18,6 +21,8 @@ class Estimator:
     """A classifier whose constructor only stores its keywords."""
 
     _estimator_type = "classifier"
+    _requests: Mapping[str, Mapping[str, bool | str | None]] = {}
+    """For each method, the arguments that a Pipeline or a search is to route to it."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's keywords."""
@@ -37,6 +42,54 @@ class Estimator:
             f"{name}={value!r}" for name, value in self.get_params().items() if value != defaults[name]
         )
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _routable(self, method: str) -> list[str]:
+        return [
+            n for n in inspect.signature(getattr(self, method)).parameters if n not in ("images", "labels")
+        ]
+
+    def _request(self, method: str, wishes: Mapping[str, bool | str | None]) -> Self:
+        known = self._routable(method)
+        for name in wishes.keys() - known:
+            raise SettingError(f"{method} has no argument {name!r} to route; choose from {', '.join(known)}")
+        self._requests = {**self._requests, method: {**self._requests.get(method, {}), **wishes}}
+        return self
+
+    def set_fit_request(self, **wishes: bool | str | None) -> Self:
+        """Have scikit-learn route these arguments to `fit`."""
+        return self._request("fit", wishes)
+
+    def set_partial_fit_request(self, **wishes: bool | str | None) -> Self:
+        """Have scikit-learn route these arguments to `partial_fit`."""
+        return self._request("partial_fit", wishes)
+
+    def set_predict_request(self, **wishes: bool | str | None) -> Self:
+        """Have scikit-learn route these arguments to `predict`."""
+        return self._request("predict", wishes)
+
+    def set_predict_proba_request(self, **wishes: bool | str | None) -> Self:
+        """Have scikit-learn route these arguments to `predict_proba`."""
+        return self._request("predict_proba", wishes)
+
+    def set_score_request(self, **wishes: bool | str | None) -> Self:
+        """Have scikit-learn route these arguments to `score`."""
+        return self._request("score", wishes)
+
+    def get_metadata_routing(self) -> Any:
+        """The requests, as scikit-learn reads them."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        routing = MetadataRequest(owner=type(self).__name__)
+        for method in ROUTED:
+            for name in self._routable(method):
+                alias = self._requests.get(method, {}).get(name)
+                getattr(routing, method).add_request(param=name, alias=alias)
+        return routing
+
+    def __sklearn_clone__(self) -> Self:
+        twin = type(self)(**copy.deepcopy(self.get_params()))
+        twin._requests = self._requests
+        return twin
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags

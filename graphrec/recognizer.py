@@ -58,6 +58,7 @@ class Recognizer(Estimator):
         transform: caps the fit at `rigid`, `similarity`, `affine` or `perspective`.
         threshold: the lowest score that `detect` reports.
         theta, weighting: the saliency read-out's selection factor, and `entropy` or `uniform` votes.
+        channels: the order of colours in arrays: `rgb`, or `bgr` for OpenCV's.
         workers: threads; by default every usable core.
         random_state: the seed.
         progress: whether long work shows a progress bar on a terminal.
@@ -78,8 +79,9 @@ class Recognizer(Estimator):
         threshold: float | None = None,
         theta: float | tuple[float, ...] | Mapping[str, float] | None = None,
         weighting: str | None = None,
+        channels: str = "rgb",
         workers: int | None = None,
-        random_state: int = 0,
+        random_state: int | None = 0,
         progress: bool = True,
     ) -> None:
         self.preset = preset
@@ -94,10 +96,12 @@ class Recognizer(Estimator):
         self.threshold = threshold
         self.theta = theta
         self.weighting = weighting
+        self.channels = channels
         self.workers = workers
         self.random_state = random_state
         self.progress = progress
 
+    channels = "rgb"  # for a pickle that has none
     _model: Model | None = None
     _learned_with: Mapping[str, Any] = {}
 
@@ -115,7 +119,7 @@ class Recognizer(Estimator):
         """Learn these examples, and only these.
 
         Args:
-            images: paths, PIL images or arrays.
+            images: paths, bytes, open files, PIL images or arrays.
             labels: text or a number for each.
             masks: one for each image, or None there. Without one, alpha is the mask; failing that, a
                 plain background is left out where the preset does so. False keeps whole pictures.
@@ -142,8 +146,18 @@ class Recognizer(Estimator):
         boxes: Any = None,
         poses: Any = None,
         categories: Any = None,
+        *,
+        classes: Any = None,
     ) -> Self:
-        """Add examples, of known or new labels. The arguments are those of `fit`."""
+        """Add examples, of known or new labels. The arguments are those of `fit`.
+
+        `classes` is scikit-learn's list of all labels. It is not needed, and only checked against these.
+        """
+        if classes is not None:
+            images = image_list(images)
+            labels = column("labels", labels, len(images))
+            for label in set(map(as_label, labels)).difference(map(as_label, classes)):
+                raise InputError(f"the label {label!r} is not among the classes")
         columns = (images, labels, masks, boxes, poses, categories)
         if self._model is None:
             first = self._first_model(*columns)
@@ -257,11 +271,18 @@ class Recognizer(Estimator):
         scores = self.label_scores(images, masks) + 1e-12
         return scores / scores.sum(axis=1, keepdims=True)
 
-    def score(self, images: Any, labels: Any, masks: Any = None) -> float:
-        """The share of images that `predict` names rightly."""
+    def score(self, images: Any, labels: Any, masks: Any = None, *, sample_weight: Any = None) -> float:
+        """The share of images that `predict` names rightly, each counted by its weight."""
         predicted = self.predict(images, masks).tolist()
         truth = column("labels", labels, len(predicted))
-        return float(np.mean([got == want for got, want in zip(predicted, truth, strict=True)]))
+        right = [got == want for got, want in zip(predicted, truth, strict=True)]
+        if sample_weight is None:
+            return float(np.mean(right))
+        weights = column("weights", sample_weight, len(right))
+        try:
+            return float(np.average(right, weights=np.asarray_chkfinite(weights, float)))
+        except (TypeError, ValueError, ZeroDivisionError):
+            raise InputError("sample_weight must be finite numbers whose sum is not 0") from None
 
     def trace(self, image: Any, mask: Any = None) -> Trace:
         """`detect`, with all that led to its answer."""
@@ -392,7 +413,7 @@ def load(path: str | os.PathLike[str], **search_settings: Any) -> Recognizer:
 
 
 def _query(model: Model, search: Search, work: Work, image: Any, mask: Any, wanted: int | None) -> Query:
-    picture = read_image(image, partial(model.framing.reduction, model, search))
+    picture = read_image(image, partial(model.framing.reduction, model, search), work.channels)
     return Query(picture, picture.alpha if mask is None else read_mask(mask, picture), search, work, wanted)
 
 

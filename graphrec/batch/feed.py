@@ -15,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from graphrec.batch.runners import Failure, Runner, Ticket
+from graphrec.inputs.files import is_upload, naming, upload_bytes
 from graphrec.inputs.images import is_pil, read_image
 from graphrec.work import abandoned
 
@@ -27,6 +28,9 @@ def received(image: Any) -> Any:
     try:
         if is_pil(image):
             return read_image(image)
+        if is_upload(image):
+            with naming("the image"):
+                return upload_bytes(image)
         if isinstance(image, memoryview) or hasattr(image, "__array__"):
             return np.asanyarray(image).copy()
     except Exception as error:

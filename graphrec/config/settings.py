@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphrec.config.recipe import preset_named
 from graphrec.errors import SettingError
+from graphrec.inputs.images import check_channels
 from graphrec.pipeline.stages import Search
 from graphrec.ranges import number, whole_number
 from graphrec.work import Work, usable_cores
@@ -60,13 +61,20 @@ def search_of(keywords: Mapping[str, Any]) -> Search:
     return dataclasses.replace(preset_named(keywords["preset"]).search, **given)
 
 
+def seed_of(keywords: Mapping[str, Any]) -> int:
+    """None is the default seed, so that every result can be repeated."""
+    seed = keywords["random_state"]
+    return 0 if seed is None else whole_number("random_state", seed, 0)
+
+
 def work_of(keywords: Mapping[str, Any]) -> Work:
-    """The threads, seed and progress bar. `workers` of None or -1 means every usable core."""
-    workers = keywords["workers"]
+    """The threads, seed, progress bar and channel order. `workers` of None or -1 means every usable core."""
+    workers, channels = keywords["workers"], keywords.get("channels")
     return Work(
         usable_cores() if workers in (None, -1) else whole_number("workers", workers, 1),
-        whole_number("random_state", keywords["random_state"], 0),
+        seed_of(keywords),
         bool(keywords["progress"]),
+        "rgb" if channels is None else check_channels(channels),
     )
 
 

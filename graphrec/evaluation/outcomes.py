@@ -75,9 +75,11 @@ class Outcome:
         return float(np.abs((given - true + 180) % 360 - 180).max()) if true.shape == given.shape else None
 
 
-def overlaps(truths: Sequence[Truth], answers: Sequence[Detection], size: tuple[int, int]) -> Array:
+def overlaps(
+    truths: Sequence[Truth], answers: Sequence[Detection], size: tuple[int, int], crowds: bool = False
+) -> Array:
     """(answers, truths): the boxes' intersection over union inside the frame. An object without a
-    box may be anywhere."""
+    box may be anywhere. For `crowds`, as in COCO, it is the share of the answer that lies within."""
 
     def edges(boxes: list[Box]) -> Array:
         return (np.array(boxes, float).reshape(-1, 2, 2) + np.array([[0], [1]])).clip(0, size)
@@ -86,25 +88,38 @@ def overlaps(truths: Sequence[Truth], answers: Sequence[Detection], size: tuple[
     given = edges([answer.box for answer in answers])[:, None]
     shared = np.minimum(true[:, 1], given[:, :, 1]) - np.maximum(true[:, 0], given[:, :, 0])
     both = shared.clip(0).prod(axis=2)
-    either = np.ptp(true, axis=1).prod(axis=1) + np.ptp(given, axis=2).prod(axis=2) - both
+    own = np.ptp(given, axis=2).prod(axis=2)
+    either = own if crowds else own + np.ptp(true, axis=1).prod(axis=1) - both
     return np.where([truth.box is None for truth in truths], OVERLAP, both / np.maximum(either, 1e-9))
 
 
 def pair_up(
-    truths: Sequence[Truth], answers: Sequence[Detection], size: tuple[int, int]
+    truths: Sequence[Truth], answers: Sequence[Detection], size: tuple[int, int], crowds: Sequence[Truth] = ()
 ) -> list[tuple[Truth | None, Detection | None]]:
-    """Each answer, best first, takes the free object of its label that it overlaps most. Those that
-    are left over then do the same without regard to labels: they are the confusions."""
+    """Each answer, best first, takes the free object of its label that it overlaps most. Of those left
+    over, any on a crowd of their label are dropped. The rest then take objects without regard to
+    labels: they are the confusions."""
     overlap = overlaps(truths, answers, size)
     labels = np.array([truth.label for truth in truths], object)
     free, taken = np.ones(len(truths), bool), dict[int, int]()
+    in_crowd = [
+        any(
+            share >= OVERLAP and crowd.label == spelled(answer.label)
+            for share, crowd in zip(row, crowds, strict=True)
+        )
+        for row, answer in zip(overlaps(crowds, answers, size, crowds=True), answers, strict=True)
+    ]
     for any_label in (False, True) if truths else ():
         for index, answer in enumerate(answers):
             row = overlap[index] * (free & (any_label | (labels == spelled(answer.label))))
-            if index not in taken and row.max() >= OVERLAP:
+            if index not in taken and row.max() >= OVERLAP and not (any_label and in_crowd[index]):
                 taken[index] = int(row.argmax())
                 free[taken[index]] = False
     return [
-        *((truths[taken[index]] if index in taken else None, answer) for index, answer in enumerate(answers)),
+        *(
+            (truths[taken[index]] if index in taken else None, answer)
+            for index, answer in enumerate(answers)
+            if index in taken or not in_crowd[index]
+        ),
         *((truths[index], None) for index in np.flatnonzero(free).tolist()),
     ]

@@ -21,6 +21,7 @@ class Trial:
     sweep: list[tuple[float, bool]]
     """With boxes: the score of each detection at a low threshold, and whether it is right."""
     learned: bool
+    crowded: bool = False
 
 
 def _some(names: Sequence[str]) -> str:
@@ -128,7 +129,9 @@ class Evaluation:
         if self.threshold and self.strangers:
             taken, count = sum(outcome.reported for outcome in self.strangers), len(self.strangers)
             rows.append(("Unknown taken for known", f"{taken / count:.1%}", f"{taken} of {count} reach {at}"))
-        if empty := [trial for trial in self.trials if not any(each.truth for each in trial.outcomes)]:
+        if empty := [
+            trial for trial in self.trials if not (trial.crowded or any(o.truth for o in trial.outcomes))
+        ]:
             alarmed = sum(bool(trial.outcomes) for trial in empty)
             rows.append(
                 (

@@ -109,20 +109,23 @@ class _Examiner:
         truths, size, sweep = [self.truth(row) for row in rows], image_size(image), []
         if self.set.boxes is None:
             truths = list({truth.label: truth for truth in truths}.values())
+        crowds = [Truth(spelled(label), True, box) for label, box in self.set.crowds.get(image, ())]
         closed = self.set.boxes is None and any(truth.known or truth.categories for truth in truths)
         answers = (
             self.recognizer.rank(image, mask, len(truths)) if closed else self.recognizer.detect(image, mask)
         )
-        outcomes = [self.outcome(image, *pair) for pair in pair_up(truths, answers, size)]
+        outcomes = [self.outcome(image, *pair) for pair in pair_up(truths, answers, size, crowds)]
         if self.set.boxes is not None:
             # A second run, since a lower threshold may change what the verifier looks at.
             answers = self.lenient.detect(image) if self.threshold > FLOOR else answers
-            pairs = pair_up(truths, answers, size)
+            pairs = pair_up(truths, answers, size, crowds)
             sweep = [
                 (got.score, bool(true and true.label == spelled(got.label))) for true, got in pairs if got
             ]
         regions = [(_at(self.set.masks, row), _at(self.set.boxes, row)) for row in rows]
-        return Trial(image, outcomes, sweep, bool(rows) and self.learned.includes(image, regions))
+        return Trial(
+            image, outcomes, sweep, bool(rows) and self.learned.includes(image, regions), bool(crowds)
+        )
 
     def outcome(self, image: str, truth: Truth | None, answer: Detection | None) -> Outcome:
         reported = answer is not None and answer.score >= self.threshold

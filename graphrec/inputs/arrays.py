@@ -1,5 +1,6 @@
 """Arrays of samples: checked for shape and size, and brought from any type and depth to 8 bits."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ DEPTHS = (8, 10, 12, 14, 16)
 """The bits that cameras fill of a wider integer."""
 FLOAT_RANGE = (-0.25, 1.5)
 """Sharpening and interpolation overshoot 0 to 1. Beyond this, the floats are in other units."""
+HOT_SHARE, HOT_SIDE = 0.005, 5
+"""A sensor's faults are at most this share of its pixels, and fill no square of this side."""
 BAND = 1 << 20
 """Samples converted at a time, so that a large image needs no large temporary."""
 
@@ -39,7 +42,7 @@ def as_samples(value: Any) -> Array:
             if value is None
             else type(value).__name__
         )
-        raise InputError(f"expected a path, a PIL image or an array of numbers, not {got}")
+        raise InputError(f"expected a path, a file, a PIL image or an array of numbers, not {got}")
     if values.ndim == 2:
         values = values[..., None]
     if values.ndim != 3 or not 1 <= values.shape[2] <= 4:
@@ -63,18 +66,33 @@ def finite_range(values: Array) -> tuple[float, float]:
     return low, high
 
 
+def _stays_below(values: Array, limit: float) -> bool:
+    """Whether only hot pixels, or a hot row or column, reach the limit."""
+    allowed = HOT_SHARE * values.shape[0] * values.shape[1]
+    for band in bands(values):
+        over = values[band.start : band.stop + HOT_SIDE - 1] >= np.float64(limit)
+        hot = reduce(np.logical_or, np.moveaxis(over, 2, 0))
+        allowed -= np.count_nonzero(hot[: band.stop - band.start])
+        for _ in range(HOT_SIDE - 1):
+            hot = hot[1:, 1:] & hot[1:, :-1] & hot[:-1, 1:] & hot[:-1, :-1]
+        if allowed < 0 or hot.any():
+            return False
+    return True
+
+
 def _bits(values: Array, high: float) -> int:
     """The depth of the samples, judged by the brightest unless they were plainly widened from 8 bits."""
-    bits = next((bits for bits in DEPTHS if high < 1 << bits), 32)
-    if 8 < bits < 16:
+    bits = next((bits for bits in DEPTHS if high < 1 << bits or _stays_below(values, 1 << bits)), 32)
+    if bits < 16 and high > 255:
         levels = np.flatnonzero(sum(_histogram(values[band]) for band in bands(values)))
+        levels = levels[levels < 1 << bits]
         if not (levels % 257).any() or not (levels % 256).any():
             return 16
     return bits
 
 
 def _histogram(values: Array) -> Array:
-    return np.bincount(values.clip(0).astype(np.uint16).ravel(), minlength=1 << 16)
+    return np.bincount(values.clip(0, np.float32(65535)).astype(np.uint16).ravel(), minlength=1 << 16)
 
 
 def _scaled(values: Array, factor: float, offset: float) -> Array:
@@ -86,7 +104,8 @@ def _scaled(values: Array, factor: float, offset: float) -> Array:
 
 def _colour(values: Array, counts: bool) -> Array:
     low, high = finite_range(values)
-    if values.dtype.kind in "bf" and FLOAT_RANGE[0] <= low and high <= FLOAT_RANGE[1]:
+    fractions = values.dtype.kind in "bf" and FLOAT_RANGE[0] <= low
+    if fractions and (high <= FLOAT_RANGE[1] or (counts and _stays_below(values, FLOAT_RANGE[1]))):
         return _scaled(values, 255, 0.5)
     if values.dtype.kind == "f" and not counts:
         hint = "; divide by 255, or convert to uint8" if low >= 0 and high < 256 else ""
@@ -106,6 +125,8 @@ def to_bytes(values: Array, counts: bool = False) -> Array:
         return _colour(values, counts)
     alpha = values[..., -1:]
     opaque = finite_range(alpha)[1]
-    alpha = _scaled(alpha, 255 / opaque if opaque > 0 else 0, 0.5)
+    if opaque <= 0:
+        return _colour(values[..., :-1], counts)
+    alpha = _scaled(alpha, 255 / opaque, 0.5)
     visible = np.where(alpha > 0, values[..., :-1], values.dtype.type(0))
     return np.concatenate([_colour(visible, counts), alpha], axis=2)

@@ -2,15 +2,19 @@
 
 import json
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from graphrec.arrays import Array
 from graphrec.detection import Label
 from graphrec.errors import InputError
+from graphrec.inputs import exporters
 from graphrec.inputs.entries import Box, Entry, Finder, Listing, counted, refuse
 from graphrec.inputs.files import naming, read_text
-from graphrec.inputs.images import image_size
 from graphrec.inputs.numerals import LARGEST
 from graphrec.inputs.outlines import Outline, unpack_runs
 
@@ -27,35 +31,55 @@ def read_coco(path: Path) -> Listing:
     except (RecursionError, ValueError):
         raise InputError("this is not COCO: it is nested too deeply, or holds an endless number") from None
     photos, kinds = _by_id(document, "images", "file_name"), _by_id(document, "categories", "name")
-    find = Finder(_image_folders(path), [str(photo["file_name"]) for photo in photos.values()])
+    label_studio, faults = exporters.is_label_studio(document), list[str]()
+    images = _paths(path, photos, label_studio)
 
-    faults, crowds, found = [], 0, defaultdict[str, list[Entry]](list)
+    annotations = defaultdict[str, list[tuple[str, dict[str, Any]]]](list)
     for number, annotation in enumerate(_records(document, "annotations"), 1):
-        try:
-            with naming(f"annotation {annotation.get('id', f'number {number}')}"):
-                photo, kind = (
-                    _lookup(photos, annotation, "image_id"),
-                    _lookup(kinds, annotation, "category_id"),
-                )
-                objects = found[_id(photo["id"])]
-                if annotation.get("iscrowd") in (1, "1"):
-                    crowds += 1
-                else:
-                    objects.append(_entry(find(str(photo["file_name"])), kind, annotation))
-        except InputError as error:
-            faults.append(str(error))
+        name = f"annotation {annotation.get('id', f'number {number}')}"
+        with _noting(faults), naming(name):
+            annotations[_id(_lookup(photos, annotation, "image_id")["id"])].append((name, annotation))
 
-    entries = []
+    entries, crowds = [], list[Entry]()
     for key, photo in photos.items():
-        image = find(str(photo["file_name"]))
-        entries += found.get(key, [Entry(image, None)])
-        faults += _size_faults(image, photo) if found.get(key) else []
+        objects, stretch = list[Entry](), (1.0, 1.0)
+        if key in annotations:
+            with _noting(faults):
+                stretch = exporters.StatedSize.of(photo, label_studio).stretch(images[key])
+        for name, annotation in annotations.get(key, ()):
+            with _noting(faults), naming(name):
+                kind, is_crowd = _lookup(kinds, annotation, "category_id"), exporters.is_crowd(annotation)
+                with suppress(InputError) if is_crowd else nullcontext():  # an empty crowd excuses nothing
+                    entry = _entry(images[key], kind, annotation, stretch, is_crowd)
+                    (crowds if is_crowd else objects).append(entry)
+        entries += objects or [Entry(images[key], None)]
     refuse(faults)
     groups = {entry.categories["supercategory"] for entry in entries if entry.categories}
     if None in groups or len(groups) < 2:  # many programs fill it with one word, or not at all
         for entry in entries:
             entry.categories = {}
-    return Listing("COCO", entries, [f"passed over {counted(crowds, 'crowd region')}"] if crowds else [])
+    remarks = [f"{counted(len(crowds), 'crowd region')}, neither learned nor scored"] if crowds else []
+    return Listing("COCO", entries, remarks, crowds)
+
+
+@contextmanager
+def _noting(faults: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        faults.append(str(error))
+
+
+def _paths(path: Path, photos: dict[str, dict[str, Any]], label_studio: bool) -> dict[str, str]:
+    """Each photo's file, under the first spelling of its name that leads to one."""
+    names = {key: str(photo["file_name"]) for key, photo in photos.items()}
+    spellings = exporters.spellings(names.values(), label_studio)
+    finders = [Finder(_image_folders(path), each) for each in zip(*spellings.values(), strict=True)]
+
+    def find(name: str) -> str:
+        return next(filter(None, map(Finder.existing, finders, spellings[name])), None) or finders[0](name)
+
+    return {key: find(name) for key, name in names.items()}
 
 
 def _image_folders(path: Path) -> list[Path]:
@@ -101,12 +125,23 @@ def _numbers(values: Any, what: str) -> tuple[float, ...]:
     raise InputError(f"its {what} is not a list of numbers")
 
 
-def _entry(image: str, kind: dict[str, Any], annotation: dict[str, Any]) -> Entry:
-    outline = _outline(annotation.get("segmentation"))
-    box = _box(annotation["bbox"]) if annotation.get("bbox") else None
-    if not box and outline and outline.polygons:
-        x, y = ([value for polygon in outline.polygons for value in polygon[axis::2]] for axis in (0, 1))
-        box = _box([min(x), min(y), max(x) - min(x), max(y) - min(y)])
+def _entry(
+    image: str, kind: dict[str, Any], annotation: dict[str, Any], stretch: tuple[float, float], is_crowd: bool
+) -> Entry:
+    bbox = annotation.get("bbox")
+    box = _box(bbox) if bbox else None
+    outline = None if box and is_crowd else _outline(annotation.get("segmentation"))
+    if outline and outline.polygons and stretch != (1, 1):
+        # Label Studio scales polygons by the size that it states, but rectangles by the one that it showed.
+        outline, box = _polygons(np.reshape(each, (-1, 2)) * stretch for each in outline.polygons), None
+    if (
+        box
+        and not outline
+        and (corners := exporters.turned_corners(annotation, _numbers(bbox, "bbox"))) is not None
+    ):
+        outline, box = _polygons([corners]), None
+    if not box and outline and (outline.polygons or is_crowd) and (bounds := outline.box()):
+        box = _box(list(bounds))
     if not (box or outline):
         raise InputError("it has neither a bbox nor a segmentation")
     group = kind.get("supercategory")
@@ -119,6 +154,10 @@ def _entry(image: str, kind: dict[str, Any], annotation: dict[str, Any]) -> Entr
         None,
         {"supercategory": group if group and isinstance(group, str) else None},
     )
+
+
+def _polygons(corners: Iterable[Array]) -> Outline:
+    return Outline(tuple(tuple(each.ravel().tolist()) for each in corners))
 
 
 def _box(values: Any) -> Box:
@@ -144,15 +183,3 @@ def _outline(value: Any) -> Outline | None:
         raise InputError("its segmentation has an x without a y")
     polygons = [polygon for polygon in polygons if len(polygon) >= 6]
     return Outline(tuple(polygons)) if polygons else None
-
-
-def _size_faults(image: str, photo: dict[str, Any]) -> list[str]:
-    """Boxes drawn on a photo that was since resized or turned would cut out the wrong thing."""
-    try:
-        stated = _numbers([photo.get("width"), photo.get("height")], "size")
-        width, height = image_size(image)
-    except InputError:
-        return []  # the size is optional, and a bad file is reported when it is read
-    if not all(stated) or stated == (width, height):
-        return []
-    return [f"{image} is {width} x {height} when upright, but was labelled as {stated[0]:g} x {stated[1]:g}"]

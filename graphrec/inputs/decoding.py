@@ -1,15 +1,16 @@
 """Image files and PIL images, decoded to upright 8-bit PIL images.
 
 Pillow reads most files. It keeps only the high byte of 16-bit colour, which ruins a 10- or 12-bit
-picture, and cannot read float colour; those go through imageio's TIFF reader and imagecodecs.
+picture, and cannot read float colour; those go through tifffile and imagecodecs.
 """
 
 import io
 import math
-import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, BinaryIO
 
@@ -19,8 +20,16 @@ from PIL import Image
 from graphrec.arrays import Array
 from graphrec.errors import InputError
 from graphrec.inputs.arrays import check_size, to_bytes
-from graphrec.inputs.files import PathLike, image_format, open_file, reason
-from graphrec.inputs.pixel_limit import our_pixel_limit
+from graphrec.inputs.files import (
+    VIDEO_SIGNATURE,
+    PathLike,
+    image_format,
+    is_upload,
+    open_file,
+    reason,
+    upload_bytes,
+)
+from graphrec.inputs.pixel_limit import AvifDecoder, our_pixel_limit
 
 Reduction = Callable[[tuple[int, int]], float]
 
@@ -37,9 +46,9 @@ TRANSPOSES = {
 SIDEWAYS = (5, 6, 7, 8)
 REVERSED_X, REVERSED_Y = (2, 3, 6, 7), (3, 4, 7, 8)
 """The orientations in which an upright axis runs against the stored one."""
-PLUGINS = {"WEBP": "WebP"}
-WHITE_IS_ZERO, BLACK_IS_ZERO, RGB = range(3)
-PREMULTIPLIED, STRAIGHT = 1, 2
+PLUGINS = {"WEBP": "WebP", "DIB": "Bmp"}
+PAGED = ("TIFF", "GIF", "PNG", "WEBP", "AVIF", "HEIF")
+"""A JPEG's further pictures are previews, depth maps and gain maps."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,11 @@ class Decoded:
     """The upright (width, height) at full size."""
     matrix: Array
     """3 x 3, from `image` to the full size."""
+    profile: bytes | None = None
+    """Its ICC profile."""
+
+
+Page = Callable[[], Decoded]
 
 
 @contextmanager
@@ -67,85 +81,126 @@ def _decoding() -> Iterator[None]:
         ) from error
 
 
-def decode(image: PathLike | Image.Image, reduction: Reduction | None = None) -> Decoded:
-    """A PIL image, which is left as it is, or the first image of a file, whatever its name."""
+def decode(image: Any, reduction: Reduction | None = None) -> Decoded:
+    """A PIL image, which is left as it is; or the one image of an upload or a file, whatever its name."""
     if isinstance(image, Image.Image):
         return _decode_pil(image)
-    with open_file(image) as file:
-        return _decode_file(file, reduction)
+    with io.BytesIO(upload_bytes(image)) if is_upload(image) else open_file(image) as file:
+        first, *others = pages_of(file, reduction)
+        if others:
+            raise InputError(
+                f"it holds {len(others) + 1} pages or frames, where one image is needed: save one by "
+                "itself, or take each with graphrec.read_frames"
+            )
+        return first()
 
 
-def upright_size(path: PathLike) -> tuple[int, int]:
-    """A file's (width, height), from its header. Only a PNG is read on, as its EXIF may come last."""
+def stored_size(path: PathLike) -> tuple[tuple[int, int], bool]:
+    """A file's (width, height) from its header, and whether turning it upright swaps them.
+    Only a PNG is read on, as its EXIF may come last."""
     with open_file(path) as file, _decoding():
         kind = _kind(file)
         if kind == "TIFF":
-            with _open_tiff(file) as tiff:
-                tags = tiff.metadata(index=..., page=0)
-            size, orientation = (tags["ImageWidth"], tags["ImageLength"]), tags.get("Orientation", 1)
+            from graphrec.inputs.tiff import real_pages
+
+            page = real_pages(file)[0]
+            size, orientation = (page.imagewidth, page.imagelength), page.tags.valueof("Orientation", 1)
         else:
             image = _open(file, kind)
-            check_size(size := image.size)
-            orientation = _orientation(image)
-    return size[::-1] if orientation in SIDEWAYS else size
+            size, orientation = image.size, _orientation(image)
+    return size, orientation in SIDEWAYS
 
 
 def _kind(file: BinaryIO) -> str:
     kind = image_format(file)
     if kind is None:
         known = "PNG, JPEG, TIFF, WebP, BMP, PPM, GIF, AVIF or HEIC"
-        raise InputError(f"this is not a {known} image" if file.read(1) else "the file is empty")
+        if re.match(VIDEO_SIGNATURE, start := file.read(16), re.DOTALL):
+            raise InputError("this is a video, where one image is needed: see graphrec.read_frames")
+        raise InputError(f"this is not a {known} image" if start else "the file is empty")
     return kind
 
 
-def _decode_file(file: BinaryIO, reduction: Reduction | None) -> Decoded:
+def pages_of(file: BinaryIO, reduction: Reduction | None = None) -> list[Page]:
+    """For each page or frame, a call that decodes it. Call them in order, and use each before the next."""
     with _decoding():
         kind = _kind(file)
-        if kind == "TIFF" and (decoded := _tiff(file)):
-            return decoded
+        if kind == "TIFF":
+            from graphrec.inputs.tiff import real_pages
+
+            by_pillow = cache(partial(_open, file, kind))
+            return [partial(_tiff_page, page, by_pillow) for page in real_pages(file)]
         image = _open(file, kind)
-        check_size(image.size)
-        if (values := _deep_samples(image, file)) is not None:
-            return _upright(_from_samples(values), _orientation(image))
-        if kind != "JPEG" or reduction is None:
+        count = getattr(image, "n_frames", 1) if kind in PAGED else 1
+    if count > 1:
+        return [partial(_frame, image, number) for number in range(count)]
+    if kind == "JPEG" and reduction:
+        return [partial(_reduced_jpeg, image, reduction)]
+    return [partial(_still, image, file)]
+
+
+def _still(image: Image.Image, file: BinaryIO) -> Decoded:
+    with _decoding():
+        if (values := _deep_samples(image, file)) is None:
             return _decode_pil(image)
-    return _reduced_jpeg(image, reduction)
+        return _upright(_from_samples(values), _orientation(image), image.info.get("icc_profile"))
+
+
+def _frame(image: Image.Image, number: int) -> Decoded:
+    with _decoding():
+        image.seek(number)
+    return _decode_pil(image)
+
+
+def _tiff_page(page: Any, by_pillow: Callable[[], Any]) -> Decoded:
+    from graphrec.inputs import tiff
+
+    if page is None:
+        raise InputError("the file is truncated")
+    with _decoding():
+        tiff.check_page(page)
+        if not tiff.is_plain(page):
+            top, *below = page.treeindex
+            by_pillow().seek(top)
+            return _decode_pil(by_pillow().get_child_images()[below[0]] if below else by_pillow())
+        values, premultiplied = tiff.page_samples(page)
+        image = _from_samples(values)
+        if premultiplied and values[..., -1].any():
+            image = Image.frombytes(image.mode[:-1] + "a", image.size, image.tobytes())
+        return _upright(image, page.tags.valueof("Orientation", 1), page.tags.valueof("InterColorProfile"))
 
 
 def _decode_pil(image: Image.Image) -> Decoded:
     check_size(image.size)
     with _decoding():
         image.load()  # first, since Pillow turns a TIFF upright as it loads
-        orientation = _orientation(image)
+        orientation, profile = _orientation(image), image.info.get("icc_profile")
         if image.mode[0] in "IF":
             values = np.atleast_3d(np.asarray(image))
             if "transparency" in image.info:
                 values = np.dstack([values, values != image.info["transparency"]])
             image = _from_samples(values)
-        return _upright(image, orientation)
+        return _upright(image, orientation, profile)
 
 
-def samples(image: Image.Image) -> Array:
-    """uint8 (height, width, 1 to 4): grey or RGB, and then alpha if there is any."""
+def samples(image: Image.Image, profile: bytes | None = None) -> Array:
+    """uint8 (height, width, 1 to 4): grey or sRGB, and then alpha if there is any."""
     with _decoding():
-        if image.mode == "CMYK" and image.info.get("icc_profile"):
-            image = _through_profile(image)
-        mode = ("L" if image.mode in ("1", "L", "LA", "La") else "RGB") + "A" * image.has_transparency_data
-        return np.atleast_3d(np.asarray(image if image.mode == mode else image.convert(mode)))
+        colour = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+        if image.mode != "CMYK" or not profile:
+            image = _as_mode(image, colour + "A" * image.has_transparency_data)
+        if isinstance(profile, bytes) and profile:
+            from graphrec.inputs.profiles import in_srgb
+
+            alpha = image.getchannel("A") if image.mode.endswith("A") else None
+            image = _as_mode(in_srgb(image.convert(colour) if alpha else image, profile), colour)
+            if alpha:
+                image.putalpha(alpha)
+        return np.atleast_3d(np.asarray(image))
 
 
-def _through_profile(image: Image.Image) -> Image.Image:
-    """Inks mean little without their profile. If it is unusable, Pillow's plain formula serves."""
-    from PIL import ImageCms
-
-    try:
-        profile = io.BytesIO(image.info["icc_profile"])
-        return (
-            ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
-            or image
-        )
-    except ImageCms.PyCMSError:
-        return image
+def _as_mode(image: Image.Image, mode: str) -> Image.Image:
+    return image if image.mode == mode else image.convert(mode)
 
 
 def _open(file: BinaryIO, kind: str) -> Image.Image:
@@ -156,9 +211,14 @@ def _open(file: BinaryIO, kind: str) -> Image.Image:
             from pillow_heif import HeifImageFile
         except ImportError:
             raise InputError("HEIC needs an extra: pip install 'graphrec[heic]'") from None
-        return HeifImageFile(file)
-    import_module(f"PIL.{PLUGINS.get(kind, kind.title())}ImagePlugin")
-    return Image.OPEN[kind][0](file, "")
+        image: Any = HeifImageFile(file)
+    else:
+        import_module(f"PIL.{PLUGINS.get(kind, kind.title())}ImagePlugin")
+        image = Image.OPEN[kind][0](file, "")
+    check_size(image.size)
+    if kind == "AVIF":
+        image._decoder = AvifDecoder(image._decoder)
+    return image
 
 
 def _orientation(image: Image.Image) -> int:
@@ -170,10 +230,10 @@ def _orientation(image: Image.Image) -> int:
         return 1
 
 
-def _upright(image: Image.Image, orientation: int) -> Decoded:
+def _upright(image: Image.Image, orientation: int, profile: bytes | None) -> Decoded:
     if orientation in TRANSPOSES:
         image = image.transpose(TRANSPOSES[orientation])
-    return Decoded(image, image.size, np.eye(3))
+    return Decoded(image, image.size, np.eye(3), profile)
 
 
 def _reduced_jpeg(image: Image.Image, reduction: Reduction) -> Decoded:
@@ -186,13 +246,13 @@ def _reduced_jpeg(image: Image.Image, reduction: Reduction) -> Decoded:
             factor = round(width / draft[1][2])
         else:
             factor = 1
-        upright = _decode_pil(image).image
+        decoded = _decode_pil(image)
     matrix = np.diag([factor, factor, 1.0])
     for axis, reversing in enumerate((REVERSED_X, REVERSED_Y)):
         # The last block may be cut short; along a reversed axis it comes first.
-        missing = factor * upright.size[axis] - size[axis] if orientation in reversing else 0
+        missing = factor * decoded.size[axis] - size[axis] if orientation in reversing else 0
         matrix[axis, 2] = (factor - 1) / 2 - missing
-    return Decoded(upright, size, matrix)
+    return replace(decoded, size=size, matrix=matrix)
 
 
 def _from_samples(values: Array) -> Image.Image:
@@ -217,40 +277,3 @@ def _deep_samples(image: Any, file: BinaryIO) -> Array | None:
             else (np.arange(65536) * 256 // (white + 1)).clip(0, 255).astype(np.uint8)[values]
         )
     return None
-
-
-def _open_tiff(file: BinaryIO) -> Any:
-    import imageio.v3 as iio
-
-    return iio.imopen(file, "r", plugin="tifffile")  # an open file: imageio would fetch a name like a URL
-
-
-def _tiff(file: BinaryIO) -> Decoded | None:
-    """A grey or RGB TIFF of 8 bits or more; None for the other kinds, which Pillow knows."""
-    with _open_tiff(file) as tiff:
-        tags = tiff.metadata(index=..., page=0)
-        channels = tags.get("SamplesPerPixel", 1)
-        check_size((tags["ImageWidth"], tags["ImageLength"]))
-        photometric = tags.get("PhotometricInterpretation", BLACK_IS_ZERO)
-        if photometric not in (WHITE_IS_ZERO, BLACK_IS_ZERO, RGB) or np.min(tags.get("BitsPerSample", 1)) < 8:
-            return None
-        if channels > 4 or tags.get("ImageDepth", 1) > 1:
-            raise InputError("this TIFF holds a volume or more than 4 channels; save it as grey or RGB")
-        unit = "Tile" if "TileOffsets" in tags else "Strip"
-        if (
-            np.max(np.add(tags[f"{unit}Offsets"], tags.get(f"{unit}ByteCounts", 0)))
-            > os.fstat(file.fileno()).st_size
-        ):
-            raise InputError("the file is truncated")  # some codecs would fill the rest with grey
-        values = np.atleast_3d(tiff.read(index=..., page=0, maxworkers=1))
-    if channels > 1 and tags.get("PlanarConfiguration") == 2:
-        values = np.moveaxis(values, 0, 2)
-    extra = np.ravel(tags.get("ExtraSamples", ()))
-    if channels == 2 and STRAIGHT not in extra and PREMULTIPLIED not in extra:
-        values = values[..., :1]
-    image = _from_samples(values)
-    if photometric == WHITE_IS_ZERO and image.mode == "L":
-        image = image.point(lambda value: 255 - value)
-    if PREMULTIPLIED in extra and image.mode in ("LA", "RGBA"):
-        image = Image.frombytes(image.mode[:-1] + "a", image.size, image.tobytes())
-    return _upright(image, tags.get("Orientation", 1))

@@ -34,6 +34,8 @@ class Listing:
     entries: list[Entry]
     remarks: list[str] = field(default_factory=list)
     """What it passed over, in words."""
+    crowds: list[Entry] = field(default_factory=list)
+    """Regions whose objects are not told apart."""
 
 
 def counted(count: int, noun: str) -> str:
@@ -57,9 +59,14 @@ class Finder:
         holding = (folder for folder in folders if any(self._under(folder, name) for name in relative))
         self.folder = next(holding, folders[0])
 
+    def existing(self, name: str) -> str | None:
+        """The path of a name, if there is such a file."""
+        path = self._under(self.folder, name) if name else None
+        return str(path) if path else None
+
     def __call__(self, name: str) -> str:
         """The path of a name. One that is missing is left for whoever opens it to report."""
-        return str(self._under(self.folder, name) or self.folder / name.replace("\\", "/"))
+        return self.existing(name) or str(self.folder / name.replace("\\", "/"))
 
     def _under(self, folder: Path, name: str) -> Path | None:
         if os.path.lexists(folder / name):

@@ -1,13 +1,16 @@
 """Which files are images, the order they come in, and why one cannot be opened."""
 
+import inspect
+import io
 import os
 import re
 import stat
+import threading
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from graphrec.errors import InputError
 
@@ -25,16 +28,27 @@ SIGNATURES = {
     "TIFF": rb"II[*+]\0|MM\0[*+]",
     "WEBP": rb"RIFF....WEBP",
     "BMP": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+    "DIB": rb"(\x0c\0\0\0.{4}|[\x28\x34\x38\x40\x6c\x7c]\0\0\0.{8})\x01\0[\x01\x04\x08\x10\x18\x20]\0",
     "GIF": rb"GIF8[79]a",
     "PPM": rb"P[1-6]\s+(#|\d+\s+\d)",
     "AVIF": rb"....ftyp(avi[fs]|mif1.*avif)",
     "HEIF": rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)",
 }
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".mxf"}
+    | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".h264", ".264", ".h265", ".hevc"}
+)
+VIDEO_SIGNATURE = rb"....ftyp(?!crx )|RIFF....AVI |\x1a\x45\xdf\xa3"
 SYSTEM_FOLDERS = frozenset({"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 NEVER_IMAGES = frozenset(
     {".arw", ".cr2", ".dng", ".nef", ".pef", ".srw", ".thm", ".bak", ".part", ".crdownload"}
 )
 """Camera raw files, their thumbnails, backups and unfinished downloads begin as images do."""
+
+_REWINDING = threading.Lock()
+os.register_at_fork(
+    before=_REWINDING.acquire, after_in_parent=_REWINDING.release, after_in_child=_REWINDING.release
+)
 
 
 def reason(error: BaseException) -> str:
@@ -63,6 +77,36 @@ def open_file(path: PathLike) -> BinaryIO:
         hint = " (graphrec reads files, not URLs)" if re.match(r"\w\w+://", name) else ""
         raise InputError(reason(error) + hint) from None
     raise InputError("this is a pipe or a device, not a file")
+
+
+def is_upload(value: Any) -> bool:
+    """Whether it is a file's bytes, or an open file."""
+    if isinstance(value, memoryview):
+        return value.ndim == 1
+    return isinstance(value, bytes | bytearray) or (
+        hasattr(value, "read") and not hasattr(value, "__array__")
+    )
+
+
+def upload_bytes(upload: Any) -> bytes:
+    """All of an upload. An open file is read from its start and left as it was, if it can seek."""
+    if not hasattr(upload, "read"):
+        return bytes(upload)
+    if isinstance(upload, io.TextIOBase):
+        raise InputError('the file is open as text: open it with "rb"')
+    if inspect.iscoroutinefunction(upload.read):
+        raise InputError("the file is asynchronous: pass `await file.read()`")
+    try:
+        if not (hasattr(upload, "seekable") and upload.seekable()):
+            return bytes(upload.read())
+        with _REWINDING:  # one file may be given for several examples, which threads read
+            position = upload.tell()
+            upload.seek(0)
+            content = bytes(upload.read())
+            upload.seek(position)
+        return content
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"the file cannot be read ({reason(error)})") from error
 
 
 def read_text(path: PathLike) -> str:
@@ -96,6 +140,16 @@ def is_image(path: PathLike) -> bool:
         return False
 
 
+def is_video(path: PathLike) -> bool:
+    """Whether a file is named as a video or begins as one, and does not begin as an image."""
+    named = Path(path).suffix.lower() in VIDEO_SUFFIXES
+    try:
+        with open_file(path) as file:
+            return not image_format(file) and (named or bool(re.match(VIDEO_SIGNATURE, file.read(16), re.S)))
+    except (InputError, OSError):
+        return False
+
+
 def folded(name: str) -> str:
     """A name as Windows and macOS compare it: regardless of case and of how accents are encoded."""
     return unicodedata.normalize("NFC", name).casefold()
@@ -107,7 +161,9 @@ def natural(name: str) -> tuple[list[str | int], str]:
     return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
 
 
-def walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
+def walk(
+    folder: str, wanted: Callable[[Path], bool] = is_image, above: tuple[str, ...] = ()
+) -> Iterator[str]:
     """The images under a folder in natural order, without hidden files. Links are followed, but not
     in circles. A folder that cannot be listed is given itself, so that reading it reports the fault."""
     real = os.path.realpath(folder)
@@ -123,8 +179,8 @@ def walk(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
             continue
         path = Path(folder, name)
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises without permission)
-            yield from walk(str(path), (*above, real))
-        elif is_image(path):
+            yield from walk(str(path), wanted, (*above, real))
+        elif wanted(path):
             yield str(path)
 
 

@@ -9,19 +9,19 @@ from graphrec.arrays import Array
 from graphrec.errors import InputError
 from graphrec.inputs.arrays import as_samples, finite_range
 from graphrec.inputs.files import naming
-from graphrec.inputs.images import Picture, is_pil
+from graphrec.inputs.images import Picture, is_array
 from graphrec.inputs.outlines import Outline
 
 
 def read_mask(mask: Any, picture: Picture) -> Array:
-    """A path, PIL image, array or Outline of the picture's full size, as bool of the size of its pixels."""
+    """An image in any form, or an Outline, of the picture's full size, as bool of the size of its pixels."""
     name = os.fsdecode(mask) if isinstance(mask, str | os.PathLike) else None
     with naming(name or "the mask"):
         if isinstance(mask, Outline):
             _check_size(mask.size or picture.size, picture)
             inside = mask.draw(picture.size)
         else:
-            inside = _cut(_decoded(mask) if name is not None or is_pil(mask) else as_samples(mask))
+            inside = _cut(as_samples(mask) if is_array(mask) else _decoded(mask))
             _check_size(inside.shape[::-1], picture)
     if inside.shape == picture.pixels.shape[:2]:
         return np.ascontiguousarray(inside)
@@ -45,7 +45,8 @@ def _cut(values: Array) -> Array:
     """True above half the maximum: of the alpha if that varies, else of the brightest channel."""
     if values.shape[2] in (2, 4):
         low, high = finite_range(values[..., -1])
-        values = values[..., -1:] if low < high or high == 0 else values[..., :-1]
+        blank = high == 0 and not np.any(values[..., :-1] != values[0, 0, :-1])
+        values = values[..., -1:] if low < high or blank else values[..., :-1]
     level = values[..., 0]
     for channel in range(1, values.shape[2]):
         level = np.maximum(level, values[..., channel])

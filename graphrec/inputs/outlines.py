@@ -6,6 +6,7 @@ import numpy as np
 
 from graphrec.arrays import Array
 from graphrec.errors import InputError
+from graphrec.inputs.arrays import check_size
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,21 @@ class Outline:
     """Or the lengths of background and object in turn, down the columns."""
     size: tuple[int, int] | None = None
     """The (width, height) of the photo that it was drawn on, if known."""
+
+    def box(self) -> tuple[float, float, float, float] | None:
+        """COCO's x, y, width and height round it; None if it is empty."""
+        if self.runs is None:
+            points = np.concatenate(self.polygons).reshape(-1, 2)
+            (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+        else:
+            check_size(self.size or (0, 0))
+            inside = self.draw(self.size or (0, 0))
+            if not inside.any():
+                return None
+            (left, right), (top, bottom) = (
+                np.flatnonzero(inside.any(axis))[[0, -1]] + (0, 1) for axis in (0, 1)
+            )
+        return float(left), float(top), float(right - left), float(bottom - top)
 
     def draw(self, size: tuple[int, int]) -> Array:
         """bool (height, width): the pixels whose centres are inside."""

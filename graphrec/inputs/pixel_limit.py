@@ -12,7 +12,7 @@ from typing import Any
 
 from PIL import Image
 
-from graphrec.inputs.arrays import check_size
+from graphrec.inputs.arrays import MAX_PIXELS, check_size
 
 _ours = ContextVar("ours", default=False)
 _pillows_check = Image._decompression_bomb_check
@@ -26,6 +26,16 @@ def _check(size: tuple[int, int], **options: Any) -> None:
 
 
 Image._decompression_bomb_check = _check
+
+
+class AvifDecoder:
+    """Pillow 13 hands its limit straight to this decoder, past the check above."""
+
+    def __init__(self, decoder: Any) -> None:
+        self.decoder = decoder
+
+    def get_frame(self, number: int, *limit: int) -> Any:
+        return self.decoder.get_frame(number, *[MAX_PIXELS] * len(limit))
 
 
 @contextmanager

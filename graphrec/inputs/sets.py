@@ -1,7 +1,7 @@
 """Labelled images from a folder, a CSV manifest or COCO JSON, for learning or for evaluation."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 from unicodedata import normalize
@@ -37,6 +37,8 @@ class ExampleSet:
     """A list for each partitioning, coarse to fine."""
     layout: str
     """What was found, in one line."""
+    crowds: dict[str, list[tuple[Label, Box]]] = field(default_factory=dict)
+    """For each photo that has any, its crowd regions. What is found there counts neither way."""
 
     def fit_arguments(self) -> dict[str, Any]:
         """The keywords of `Recognizer.fit`. Among boxed photos, those without objects are left out;
@@ -126,6 +128,10 @@ def _as_set(listing: Listing) -> ExampleSet:
     facts += [f"categories by {' > '.join(order)}"] if order else []
     facts += [f"{counted(empty, 'image')} without a label"] if empty else []
     layout = "; ".join([f"{listing.layout}: {', '.join(facts)}", *listing.remarks])
-    return ExampleSet(
-        [entry.image for entry in entries], labels, masks, boxes, poses, categories or None, layout
-    )
+    crowds: dict[str, list[tuple[Label, Box]]] = {}
+    for crowd in listing.crowds:
+        if crowd.label is not None and crowd.box:
+            crowds.setdefault(crowd.image, []).append((crowd.label, crowd.box))
+            boxes = boxes or [None] * len(entries)
+    images = [entry.image for entry in entries]
+    return ExampleSet(images, labels, masks, boxes, poses, categories or None, layout, crowds)

@@ -81,8 +81,8 @@ def _boxed(picture: Picture, mask: Array | None, box: Any) -> tuple[Picture, Arr
     return replace(picture, pixels=pixels, alpha=None, matrix=matrix), None if mask is None else mask[window]
 
 
-def _cut(framing: Framing, image: Any, mask: Any, box: Any) -> tuple[Cutout, str | None]:
-    picture = read_image(image)
+def _cut(framing: Framing, image: Any, mask: Any, box: Any, channels: str) -> tuple[Cutout, str | None]:
+    picture = read_image(image, channels=channels)
     keep_all = mask is False
     mask = None if keep_all else picture.alpha if mask is None else read_mask(mask, picture)
     if box is not None:
@@ -123,7 +123,7 @@ def take_examples(
         try:
             label, pose = as_label(labels[row]), _pose(poses[row])
             named = {name: as_label(value, "category") for name, value in kinds[row].items()}
-            cutout, source = _cut(model.framing, images[row], masks[row], boxes[row])
+            cutout, source = _cut(model.framing, images[row], masks[row], boxes[row], work.channels)
             return Example(-1, label, source, pose, named, cutout)
         except InputError as error:
             name = os.fspath(images[row]) if isinstance(images[row], str | os.PathLike) else f"image {row}"

@@ -33,6 +33,8 @@ class Part:
 
     version: ClassVar[int] = 1
     """Raise it when what an older version saved would be misread."""
+    former: ClassVar[Mapping[str, Any]] = {}
+    """For each parameter that was added later, the value that models saved without it were made with."""
 
     def parameters(self) -> dict[str, Any]:
         """The keywords that make this part again."""

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphrec import ranges
 from graphrec.config import settings
 from graphrec.config.presets import STAGES
 from graphrec.config.recipe import Choice, Recipe, choose, is_pair, offer_named
@@ -52,7 +51,7 @@ def load(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Model]:
     with _refusing(os.fspath(path)):
         keywords = {name: _tuples(state["keywords"][name]) for name in KEYWORDS}
         search, model = settings.search_of(keywords), restore_model(state["model"])
-        ranges.whole_number("random_state", keywords["random_state"], 0)
+        settings.seed_of(keywords)
         settings.check_honoured(keywords, search, model)
     return keywords, model
 
@@ -186,7 +185,7 @@ def _choice(kind: str, state: State) -> Choice:
             f"it needs version {version} of the {kind} {name!r}, not {offer.part.version}: "
             f"install {maker or 'the code that made it'}, or learn the examples again"
         )
-    parameters = _names(state["parameters"])
+    parameters = {**offer.part.former, **_names(state["parameters"])}
     return Choice(kind, offer, {key: _like_default(offer, key, value) for key, value in parameters.items()})
 
 

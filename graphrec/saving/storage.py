@@ -69,6 +69,12 @@ class _Packer:
         return number
 
 
+def digest(state: State) -> str:
+    """Equal for equal states."""
+    packer = _Packer()
+    return xxh3_128(repr(packer.pack(state)).encode() + b"".join(packer.numbers)).hexdigest()
+
+
 def _unpack(value: Any, blocks: list[Array]) -> Any:
     if isinstance(value, list):
         return [_unpack(item, blocks) for item in value]

@@ -31,13 +31,13 @@ class Mark:
     colour: Colour
 
 
-def draw(image: Any, detections: Iterable[Detection]) -> Image.Image:
+def draw(image: Any, detections: Iterable[Detection], channels: str = "rgb") -> Image.Image:
     """A new RGB picture: the upright image with each detection's outline, label and score.
 
     It has the image's size, except that one under 320 px is enlarged by a whole factor, so that
-    the text can be read.
+    the text can be read. `channels` is an array's order, as in `Recognizer`.
     """
-    picture = read_image(image)
+    picture = read_image(image, channels=channels)
     photo = as_pil(picture.pixels)
     zoom = -(-SMALLEST // max(photo.size))
     if zoom > 1:

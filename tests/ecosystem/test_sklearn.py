@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import top_k_accuracy_score
@@ -11,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted
 
-from graphrec import Recognizer
+from graphrec import InputError, Recognizer, load
 from graphrec.demo import drawings
 
 
@@ -72,3 +73,36 @@ def test_a_grid_search_refits_with_its_best_setting(views):
     search.fit(images, [labels.index(label) for label in labels])
     assert search.best_score_ == 1 and search.predict(images[:3]).tolist() == [0, 1, 2]
     assert search.best_estimator_.rotation == search.best_params_["rotation"]
+
+
+def test_no_seed_is_the_default_seed(views, tmp_path):
+    images, labels = views
+    Recognizer(random_state=None).fit(images[:3], labels[:3]).save(tmp_path / "model")
+    assert load(tmp_path / "model").rank(images[3]) == Recognizer().fit(images[:3], labels[:3]).rank(
+        images[3]
+    )
+
+
+def test_classes_and_weights(views):
+    images, labels = views
+    recognizer = Recognizer().partial_fit(images[:2], labels[:2], classes=np.unique(labels))
+    assert recognizer.score(images[:3], labels[:3], sample_weight=np.array([1, 2, 5])) == 3 / 8
+    with pytest.raises(InputError, match="'sardines' is not among"):
+        recognizer.partial_fit(images[2:3], labels[2:3], classes=labels[:2])
+    for weights in ([0, 0], [1], [1, np.nan], "ab"):
+        with pytest.raises(InputError, match="weight"):
+            recognizer.score(images[:2], labels[:2], sample_weight=weights)
+
+
+def test_metadata_is_routed_through_clones_and_pipelines(views):
+    images, labels = views
+    with config_context(enable_metadata_routing=True):
+        plain = make_pipeline(FunctionTransformer(), Recognizer()).fit(images[:3], labels[:3])
+        assert plain.score(images[:3], labels[:3]) == 1 and plain.predict_proba(images[:1]).shape == (1, 3)
+        asking = Recognizer().set_fit_request(poses="angles").set_score_request(sample_weight=True)
+        pipeline = clone(make_pipeline(FunctionTransformer(), asking))
+        pipeline.fit(images[:2], labels[:2], angles=[10, 20])
+        assert [each.pose for each in pipeline[-1].examples_.values()] == [10, 20]
+        assert pipeline.score(images[:3], labels[:3], sample_weight=[1, 2, 5]) == 3 / 8
+        routed = {"angles": np.arange(6), "sample_weight": np.ones(6)}
+        assert cross_val_score(pipeline, images[:6], labels[:6], cv=2, params=routed).tolist() == [1, 1]

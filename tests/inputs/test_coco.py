@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 from pycocotools import mask as coco
 
 from graphrec.errors import InputError
@@ -96,3 +97,72 @@ def test_other_json(tmp_path, text, message):
     (tmp_path / "set.json").write_text(text)
     with pytest.raises(InputError, match=message):
         read_examples(tmp_path / "set.json")
+
+
+RUNS = {"size": [30, 40], "counts": [305, *[10, 20] * 19, 10, 315]}
+
+
+def test_cvats_brush_masks_are_objects_and_other_crowds_are_not(tree):
+    brushed = {"iscrowd": 1, "segmentation": RUNS, "attributes": {"occluded": False, "rotation": 30.0}}
+    crowds = {"iscrowd": 1, "segmentation": RUNS, "bbox": None}, {**brushed, "segmentation": []}
+    crowds[1]["attributes"] = {"occluded": False}
+    found = read_examples(
+        write(tree(["a.png"]) / "set.json", brushed, *crowds, {"iscrowd": 1, "bbox": [0] * 4})
+    )
+    assert (found.labels, found.boxes) == (["007", None], [BOX, None])
+    np.testing.assert_array_equal(read_mask(found.masks[0], read_image(found.images[0])), INSIDE)
+    assert found.crowds == {found.images[0]: [("007", BOX)] * 2}
+
+
+def test_cvats_rectangles_turn_clockwise_about_their_centres(tree):
+    turned = [{"segmentation": [], "attributes": {"rotation": degrees}} for degrees in (0.0, "270", 30.0)]
+    found = read_examples(write(tree(["a.png"]) / "set.json", *turned))
+    assert found.boxes[:2] == [BOX, (15, 0, 24, 19)] and found.masks[0] is None
+    assert found.boxes[2] == pytest.approx((8.84, 0.67, 30.16, 18.33), abs=0.01)
+    inside = read_mask(found.masks[2], read_image(found.images[0]))
+    assert inside.sum() == pytest.approx(200, abs=4) and inside[14, 27] and not inside[5, 27]
+
+
+def rewritten(path, names, **fields):
+    document = json.loads(path.read_text("utf-8-sig"))
+    for photo, name in zip(document["images"], names, strict=True):
+        photo["file_name"] = name
+    path.write_text(json.dumps(document | fields))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [
+        ("../../label-studio/media/upload/4/1a2b3c4d-a.png", "images/1a2b3c4d-a.png"),
+        ("..\\..\\media\\upload\\4\\1a2b3c4d-a.png", "images/a.png"),
+        ("/data/upload/12/1a2b3c4d-my%20a.png", "my a.png"),
+        ("C:\\Users\\someone\\a.png", "images/a.png"),
+    ],
+)
+def test_paths_of_the_machine_that_labelled(tree, name, file):
+    root = tree([file])
+    assert read_examples(rewritten(write(root / "set.json", {}), [name, "b"])).images[0] == str(root / file)
+
+
+@pytest.mark.parametrize("names", [["one/a.png", "b"], ["/x/upload/1/11111111-a.png", "22222222-a.png"]])
+def test_a_namesake_is_never_taken_for_a_missing_photo(tree, names):
+    root = tree(["a.png"])
+    assert str(root / "a.png") not in read_examples(rewritten(write(root / "set.json", {}), names)).images
+
+
+def test_label_studio_states_a_turned_photos_stored_size(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (30, 40)).save(tmp_path / "a.png", exif=exif)
+    shares = np.array([[10, 5], [30, 5], [30, 15], [10, 15]]) / (40, 30)
+    polygon = {"segmentation": [(shares * (30, 40)).ravel().tolist()], "bbox": [7.5, 20 / 3, 15, 40 / 3]}
+    path = write(tmp_path / "result.json", {}, polygon, size=(30, 40))
+    with pytest.raises(InputError, match="labelled as 30 x 40"):
+        read_examples(path)
+    found = read_examples(rewritten(path, ["a.png", "b"], info={"contributor": "Label Studio"}))
+    assert found.boxes[:2] == [BOX, pytest.approx(BOX)]
+    np.testing.assert_array_equal(read_mask(found.masks[1], read_image(found.images[0])), INSIDE)
+    Image.new("RGB", (40, 30)).save(tmp_path / "a.png")
+    with pytest.raises(InputError, match="labelled as 30 x 40"):
+        read_examples(path)

@@ -11,10 +11,11 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from graphrec.errors import InputError
 from graphrec.inputs.images import BACKDROP, image_size, is_one_image, read_image
+from graphrec.inputs.masks import read_mask
 from graphrec.inputs.pixel_limit import our_pixel_limit
 
 RNG = np.random.default_rng(0)
@@ -45,7 +46,7 @@ def chunk(kind, body):
     return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
 
 
-@pytest.mark.parametrize("kind", ["PNG", "TIFF", "WEBP", "BMP", "PPM", "GIF"])
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "WEBP", "BMP", "DIB", "PPM", "GIF"])
 @pytest.mark.parametrize("name", ["a.JPG", "bare", "größe 写真.png"])
 @pytest.mark.parametrize("clean", [FEW, GREY], ids=["colour", "grey"])
 def test_formats_whatever_the_name(tmp_path, kind, name, clean):
@@ -155,19 +156,15 @@ def test_other_tiffs(tmp_path):
     assert_reads(path, RGB)
     tifffile.imwrite(path, 255 - GREY, photometric="miniswhite", byteorder=">", tile=(16, 16))
     assert_reads(path, GREY)
-    tifffile.imwrite(path, np.stack([GREY, 0 * GREY]), photometric="minisblack")
-    assert_reads(path, GREY)
     Image.fromarray(RGB).convert("CMYK").save(path)
     assert_reads(path, RGB)
     Image.fromarray(INSIDE).save(path, compression="group4")
     assert_reads(path, ALPHA)
 
 
-def test_one_bit_and_animated(tmp_path):
+def test_one_bit(tmp_path):
     Image.fromarray(INSIDE).save(tmp_path / "a.png")
     assert_reads(tmp_path / "a.png", ALPHA)
-    Image.fromarray(FEW).save(tmp_path / "a.gif", save_all=True, append_images=[Image.fromarray(~FEW)])
-    assert_reads(tmp_path / "a.gif", FEW)
 
 
 @pytest.mark.parametrize("clean", [RGB, GREY[..., None]], ids=["colour", "grey"])
@@ -255,7 +252,7 @@ def test_bytes_pass_through_and_grey_has_one_channel():
         (np.zeros((9, 9), complex), "complex"),
         (np.broadcast_to(np.uint8(0), (20_000, 20_000)), "200 megapixels"),
         (None, "not None"),
-        (b"\x89PNG", "not bytes"),
+        (b"\x89PNG", "damaged"),
         ([[1, 2], [3]], "cannot be made into an array"),
     ],
 )
@@ -308,7 +305,7 @@ def test_the_limit_is_read_from_the_header(tmp_path):
 @pytest.mark.parametrize("limit", [10, 500], ids=["refusing", "warning"])
 @pytest.mark.parametrize(
     ("kind", "mode"),
-    [*((kind, "RGB") for kind in ("PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP")), ("TIFF", "P")],
+    [*((kind, "RGB") for kind in ("PNG", "JPEG", "TIFF", "WEBP", "GIF", "BMP", "AVIF")), ("TIFF", "P")],
 )
 def test_pillows_lower_limit_applies_only_to_other_callers(tmp_path, monkeypatch, kind, mode, limit):
     Image.fromarray(RGB).convert(mode).save(tmp_path / "a", kind)
@@ -328,3 +325,140 @@ def test_other_threads_keep_pillows_limit_while_we_decode(monkeypatch):
 def test_one_image_or_several(tmp_path):
     assert all(map(is_one_image, ["a.png", tmp_path, RGB, GREY, Image.fromarray(RGB), read_image(RGB)]))
     assert not any(map(is_one_image, [[RGB], RGB[None], np.stack([GREY] * 3), np.array(["a.png"]), iter([])]))
+
+
+@pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize("clean", [RGB, GREY[..., None]], ids=["colour", "grey"])
+def test_only_a_declared_tiff_channel_is_alpha(tmp_path, clean, planar):
+    def written(*extras):
+        values = np.dstack([clean, *(values for _, values in extras)])
+        tifffile.imwrite(
+            tmp_path / "a.tif",
+            np.moveaxis(values, 2, 0) if planar else values,
+            photometric="rgb" if clean is RGB else "minisblack",
+            planarconfig="separate" if planar else "contig",
+            extrasamples=[kind for kind, _ in extras],
+        )
+        return tmp_path / "a.tif"
+
+    spot, alpha = ("unspecified", ~GREY), ("unassalpha", ALPHA)
+    assert assert_reads(written(spot), clean).alpha is None
+    assert assert_reads(written(spot, spot), clean).alpha is None
+    for extras in ((spot, alpha), (alpha, spot)):
+        assert_reads(written(*extras), np.where(INSIDE[..., None], clean, BACKDROP))
+
+
+def test_white_is_zero_comes_before_the_depth(tmp_path):
+    path, pale = tmp_path / "a.tif", 255 - GREY // 20
+    tifffile.imwrite(path, 65535 - (pale * np.uint16(256) + 99), photometric="miniswhite")
+    assert_reads(path, pale)
+    tifffile.imwrite(path, 65535 - GREY * np.uint16(16), photometric="miniswhite")
+    assert_reads(path, GREY)
+    stated = [("MaxSampleValue", "H", 1, 4095)]
+    tifffile.imwrite(path, 4095 - GREY * np.uint16(16), photometric="miniswhite", extratags=stated)
+    assert_reads(path, GREY)
+    tifffile.imwrite(path, 1 - GREY / np.float32(255), photometric="miniswhite")
+    assert_reads(path, GREY)
+    tifffile.imwrite(path, np.dstack([~GREY, ALPHA]), photometric="miniswhite", extrasamples=["unassalpha"])
+    assert_reads(path, np.where(INSIDE, GREY, BACKDROP))
+
+
+@pytest.mark.parametrize("clean", [RGB, GREY], ids=["colour", "grey"])
+def test_an_alpha_of_zero_everywhere_is_unused(tmp_path, clean):
+    layers = np.dstack([clean, 0 * GREY])
+    Image.fromarray(layers).save(tmp_path / "a.png")
+    photometric = "rgb" if clean is RGB else "minisblack"
+    tifffile.imwrite(tmp_path / "a.tif", layers, photometric=photometric, extrasamples=["assocalpha"])
+    for form in (layers, layers / 255, layers * np.uint16(16), *tmp_path.iterdir()):
+        assert assert_reads(form, clean).alpha is None
+    np.testing.assert_array_equal(read_mask(np.dstack([ALPHA, 0 * GREY]), read_image(RGB)), INSIDE)
+    assert not read_mask(np.dstack([0 * GREY + 255, 0 * GREY]), read_image(RGB)).any()
+
+
+@pytest.mark.parametrize("factor", [1, 4, 16, 64])
+@pytest.mark.parametrize("level", [20_000, 65535])
+@pytest.mark.parametrize("hot", [np.s_[5, 5], np.s_[::30, ::30], np.s_[:, 7], np.s_[4:7, 4:7]], ids=range(4))
+def test_hot_pixels_do_not_decide_the_depth(hot, level, factor):
+    frame, expected = SMOOTH * np.uint16(factor), SMOOTH.copy()
+    frame[hot], expected[hot] = level, 255
+    assert_reads(frame, expected)
+    assert_reads(frame[..., 0], expected[..., 0])
+
+
+def test_a_hot_pixel_in_a_float_or_a_widened_file(tmp_path):
+    dark = SMOOTH[..., 0] // 20
+    floats, widened = dark / np.float32(255), dark * np.uint16(257)
+    floats[5, 5], widened[5, 5], dark[5, 5] = 900, 65500, 255
+    tifffile.imwrite(tmp_path / "a.tif", floats)
+    assert_reads(tmp_path / "a.tif", dark)
+    assert_reads(widened, dark)
+
+
+def test_a_small_bright_object_does_decide_the_depth():
+    frame = SMOOTH[..., 0] * np.uint16(3)
+    frame[20:28, 20:28] = 40_000
+    assert_reads(frame, frame >> 8)
+
+
+def wide_gamut(pixels):
+    """An sRGB picture in ProPhoto RGB, with that profile."""
+    primaries = [0.7347, 0.2653, 0.1596, 0.8404, 0.0366, 0.0001]
+    profile = imagecodecs.cms_profile("rgb", whitepoint=[0.3457, 0.3585], primaries=primaries, gamma=1.8)
+    srgb = ImageCms.createProfile("sRGB")
+    return ImageCms.profileToProfile(Image.fromarray(pixels), srgb, io.BytesIO(profile)), profile
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "WEBP", "AVIF", "alpha", "deep", "PIL"])
+def test_rgb_profiles_are_applied(tmp_path, kind):
+    (image, profile), path = wide_gamut(SMOOTH), tmp_path / "a"
+    assert np.abs(np.asarray(image) - SMOOTH.astype(int)).mean() > 12
+    if kind == "deep":
+        tifffile.imwrite(path, np.asarray(image) * np.uint16(257), iccprofile=profile)
+    elif kind == "alpha":
+        image.putalpha(255)
+        image.putpixel((0, 0), (0, 0, 0, 0))
+        image.save(path, "PNG", icc_profile=profile)
+    elif kind != "PIL":
+        full = {"AVIF": "4:4:4", "JPEG": 0}.get(kind)
+        options = {"lossless": True} if full is None else {"quality": 100, "subsampling": full}
+        image.save(path, kind, icc_profile=profile, **options)
+    picture = read_image(image if kind == "PIL" else path, lambda size: 1)
+    assert np.abs(picture.pixels - SMOOTH.astype(int)).mean() < 2
+    assert (picture.alpha is not None) == (kind == "alpha")
+
+
+def test_other_profiles(tmp_path):
+    path, srgb = tmp_path / "a.png", ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    for profile in (srgb, b"nonsense"):
+        for clean in (RGB, GREY):
+            Image.fromarray(clean).save(path, icc_profile=profile)
+            assert_reads(path, clean)
+    linear = imagecodecs.cms_profile("gray", whitepoint=[0.3457, 0.3585], gamma=1.0)
+    Image.new("L", (4, 4), 55).save(path, icc_profile=linear)
+    assert_reads(path, np.full((4, 4), 128))
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "DIB"])
+def test_bytes_and_open_files(tmp_path, kind):
+    buffer = io.BytesIO()
+    Image.fromarray(RGB).save(buffer, kind)
+    content = buffer.getvalue()
+    (tmp_path / "a").write_bytes(content)
+    reading, writing = os.pipe()
+    os.write(writing, content)
+    os.close(writing)
+    with (tmp_path / "a").open("rb") as file, os.fdopen(reading, "rb") as pipe:
+        for form in (content, bytearray(content), memoryview(content), buffer, buffer, file, pipe):
+            assert is_one_image(form) and assert_reads(form, RGB).source is None
+        assert (file.tell(), buffer.tell()) == (0, len(content))
+    with pytest.raises(InputError, match="closed"):
+        read_image(file)
+    with (tmp_path / "a").open() as text, pytest.raises(InputError, match='"rb"'):
+        read_image(text)
+
+
+def test_bgr_is_for_arrays_only():
+    bgra = np.dstack([RGB[..., ::-1], ALPHA])
+    for given, clean in ((RGB[..., ::-1] / 255, RGB), (bgra, np.dstack([RGB, ALPHA])), (GREY, GREY)):
+        assert_reads(read_image(given, channels="bgr"), read_image(clean).pixels)
+    assert_reads(read_image(Image.fromarray(RGB), channels="bgr"), RGB)

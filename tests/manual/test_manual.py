@@ -1,18 +1,22 @@
 """Every Python block of the manual, and every example script, runs in a folder made by the demo."""
 
+import json
 import re
 import shutil
 import subprocess
 import sys
 import textwrap
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
 
-from graphrec import demo
+from graphrec import demo, load
 from graphrec.cli import main
 
 ROOT = Path(__file__).parents[2]
+SERVICE = ROOT / "examples/web_service.py"
 BLOCK = re.compile(r"^ *```python\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -47,9 +51,30 @@ def test_a_pages_python_runs_from_top_to_bottom(page, run, tmp_path):
     run(script)
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "script", sorted(set(ROOT.glob("examples/*.py")) - {SERVICE}), ids=lambda path: path.name
+)
 def test_an_example_runs(script, run):
     assert run(script)
+
+
+def test_the_web_service_answers_uploads(original):
+    model, photo = original / "model.grec", original / "photos/scene-1.jpg"
+    with subprocess.Popen([sys.executable, SERVICE, model, "0"], stdout=subprocess.PIPE, text=True) as server:
+
+        def post(content):
+            with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+                connection.request("POST", "/", content)
+                response = connection.getresponse()
+                return response.status, json.load(response)
+
+        try:
+            port = int(server.stdout.readline().rpartition(":")[2])
+            (status, refusal), answer = post(bytes(photo)), post(photo.read_bytes())
+        finally:
+            server.kill()
+    assert status == 400 and "not a PNG" in refusal["error"]
+    assert answer[1] and answer == (200, [each.to_dict() for each in load(model).detect(photo)])
 
 
 def test_the_commands_page_names_every_subcommand_and_option():
