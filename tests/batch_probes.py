@@ -51,6 +51,12 @@ def die_on_150(probe, image):
     return image
 
 
+def die_on_0(probe, image):
+    """The others are slow enough to be waiting on the same worker."""
+    time.sleep(0.2)
+    return image or os._exit(1)
+
+
 def with_task(probe, image):
     from distributed import get_worker
 

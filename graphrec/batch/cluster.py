@@ -92,7 +92,7 @@ def _task(name: str, images: list[Any]) -> list[Any]:
     return outcomes
 
 
-@dataclass
+@dataclass(eq=False)
 class _Bundle:
     """The images of one task."""
 
@@ -115,7 +115,8 @@ class _Dispatcher:
     def __init__(self, client: Client, name: str) -> None:
         self.client, self.name, self.numbers = client, name, itertools.count()
         self.lock, self.filling = threading.Lock(), _Bundle()
-        self.started, self.uncollected, self.size = 0, 0, 1
+        self.started, self.size = 0, 1
+        self.uncollected: set[_Bundle] = set()
         self._count_threads()
 
     def _count_threads(self) -> None:
@@ -131,17 +132,18 @@ class _Dispatcher:
         with self.lock:
             self.started += 1
             grown = min(BUNDLE, 1 + self.started // (8 * self.threads))
-            self.size = 1 if isinstance(image, np.ndarray | Picture) else grown
+            heavy = isinstance(image, np.ndarray | Picture | bytes) or getattr(image, "frame", None)
+            self.size = 1 if heavy else grown
             bundle = self.filling
             bundle.images.append(portable(image))
             self._send_if_due()
             return Ticket(partial(self._outcome, bundle, len(bundle.images) - 1), bundle.release)
 
     def _send_if_due(self, wanted: _Bundle | None = None) -> None:
-        bundle, hungry = self.filling, self.uncollected < AHEAD * self.threads
+        bundle, hungry = self.filling, len(self.uncollected) < AHEAD * self.threads
         if bundle.images and (hungry or bundle is wanted or len(bundle.images) >= self.size):
             bundle.future, self.filling = self._submit(bundle.images), _Bundle()
-            self.uncollected += 1
+            self.uncollected.add(bundle)
 
     def _submit(self, images: list[Any]) -> Any:
         # As a partial, so that Dask does not search the images for keys.
@@ -151,21 +153,29 @@ class _Dispatcher:
         if bundle.outcomes is None:
             with self.lock:
                 self._send_if_due(bundle)
-            bundle.outcomes = self._collect(bundle.future, bundle.images)
+            outcomes = _collected(bundle.future)
             with self.lock:
-                self.uncollected -= 1
+                self.uncollected.remove(bundle)
+                bundle.outcomes = self._one_by_one(bundle) if isinstance(outcomes, KilledWorker) else outcomes
                 self._send_if_due()
         return bundle.outcomes[index]
 
-    def _collect(self, future: Any, images: list[Any]) -> list[Any]:
-        try:
-            return future.result()
-        except KilledWorker as error:  # every worker that tried this task died: find the image to blame
-            if len(images) == 1:
-                return [Failure(error)]
-            return [self._collect(self._submit([image]), [image])[0] for image in images]
-        finally:
-            future.release()
+    def _one_by_one(self, suspects: _Bundle) -> list[Any]:
+        """The scheduler blames every task that a dead worker was given, begun or not. So each image is
+        tried with nothing else of this batch on the cluster; the lock keeps new ones back."""
+        for other in self.uncollected:
+            other.future.exception()  # waits
+        trials = (_collected(self._submit([image])) for image in suspects.images)
+        return [Failure(each) if isinstance(each, KilledWorker) else each[0] for each in trials]
+
+
+def _collected(future: Any) -> list[Any] | KilledWorker:
+    try:
+        return list(future.result())
+    except KilledWorker as error:
+        return error
+    finally:
+        future.release()
 
 
 @contextmanager

@@ -16,7 +16,9 @@ from graphrec.cli.jobs import Job, Record
 from graphrec.cli.options import spelling
 from graphrec.detection import Detection
 from graphrec.errors import InputError
+from graphrec.inputs.exporters import StatedSize, is_label_studio, spellings
 from graphrec.inputs.files import folded, naming, read_text
+from graphrec.inputs.outlines import Outline
 from graphrec.pipeline.model import Model
 
 
@@ -37,6 +39,15 @@ def _result(found: Detection, size: tuple[int, int], image: Any, category: Any) 
     right, bottom = np.clip(np.add(found.box[2:], 1), 0, size).tolist()
     box = [round(value, 2) for value in (left, top, right - left, bottom - top)]
     return {"image_id": image, "category_id": category, "bbox": box, "score": found.score}
+
+
+def _area(polygon: list[float], bbox: list[float]) -> float:
+    """The pixels of the frame that the outline covers; without an outline, those of the box."""
+    if len(polygon) < 6:
+        return round(bbox[2] * bbox[3], 2)
+    low, high = np.floor(bbox[:2]), np.ceil(np.add(bbox[:2], bbox[2:]))
+    moved = tuple((np.reshape(polygon, (-1, 2)) - low).ravel())
+    return int(np.count_nonzero(Outline((moved,)).draw(tuple((high - low).astype(int)))))
 
 
 class CocoSet(Format):
@@ -61,6 +72,7 @@ class CocoSet(Format):
             "file_name": record.path,
             "width": width,
             "height": height,
+            **record.place,
             "status": record.status,
         }
         self.spool.write(self.images.text(image | ({"error": record.error} if record.error else {})))
@@ -68,8 +80,8 @@ class CocoSet(Format):
 
     def _annotation(self, found: Detection, size: tuple[int, int], image: int) -> str:
         result = _result(found, size, image, self.categories[found.label])
-        area = round(result["bbox"][2] * result["bbox"][3], 2)
         polygon = (found.outline + 0.5).round(2).ravel().tolist()
+        area = _area(polygon, result["bbox"])
         extras = {"area": area, "iscrowd": 0, "segmentation": [polygon] if len(polygon) >= 6 else []}
         return self.annotations.text({"id": self.annotations.count + 1, **result, **extras})
 
@@ -84,7 +96,7 @@ class CocoSet(Format):
 class CocoResults(Format):
     """What `COCO.loadRes` reads, with the ids of an annotation file."""
 
-    needs_size = True
+    needs_size, takes_frames = True, False
 
     def __init__(self, model: Model, annotations: str) -> None:
         self.annotations, self.results = annotations, _Items()
@@ -92,27 +104,36 @@ class CocoResults(Format):
             text = read_text(annotations)
             try:
                 document = json.loads(text)
-                self.images = {_key(each["file_name"]): each["id"] for each in document["images"]}
+                photos, label_studio = document["images"], is_label_studio(document)
+                names = spellings([each["file_name"] for each in photos], label_studio)
+                self.images = {
+                    _key(name): (each["id"], StatedSize.of(each, label_studio))
+                    for each in photos
+                    for name in names[each["file_name"]]
+                }
                 self.categories = {spelling(each["name"]): each["id"] for each in document["categories"]}
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 raise InputError("this is not a COCO file with images and categories") from None
         if absent := [label for label in model.labels if spelling(label) not in self.categories]:
             notice(f"Left out, since {annotations} has no such category: {', '.join(first_few(absent, 10))}")
 
-    def _image(self, path: str) -> Any:
-        """The id of the longest file name that the path ends in."""
+    def _image(self, path: str) -> tuple[Any, StatedSize | None]:
+        """The id and size under the longest file name that the path ends in."""
         parts = _key(os.path.abspath(path))  # noqa: PTH100
-        return next((self.images[parts[n:]] for n in range(len(parts)) if parts[n:] in self.images), None)
+        endings = (parts[n:] for n in range(len(parts)))
+        return next((self.images[ending] for ending in endings if ending in self.images), (None, None))
 
     def admit(self, job: Job) -> Job:
-        known = job.fault or self._image(job.path) is not None
-        return job if known else replace(job, fault=f"{self.annotations} does not list it")
+        _, stated = self._image(job.path)
+        if stated is None:
+            return replace(job, fault=job.fault or f"{self.annotations} does not list it")
+        return replace(job, stated=stated)
 
     def header(self) -> str:
         return "["
 
     def text(self, record: Record) -> str:
-        image = self._image(record.path)
+        image, _ = self._image(record.path)
         return "".join(
             self.results.text(_result(found, record.size, image, category))
             for found in record.detections

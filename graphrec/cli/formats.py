@@ -13,12 +13,17 @@ from graphrec.pipeline.model import Model
 
 FORMULA = ("=", "+", "-", "@")
 """A spreadsheet runs a cell that begins with one of these."""
+Finished = tuple[str, int | None, str, str | None]
+"""A record's path, frame, status and stamp."""
 
 
 class Format:
     """Text for the start of a run, for each record, and for the end."""
 
     needs_size = False
+    takes_frames = True
+    stamp = ""
+    """Names the model and the settings, in a file that can be resumed."""
     errors = "backslashreplace"
     """How a file name that is no Unicode is written. In JSON, this gives the escape that reads back."""
     opening = ""
@@ -40,8 +45,8 @@ class Format:
     def footer(self) -> Iterable[str]:
         return ()
 
-    def finished(self, lines: Iterator[str]) -> Iterator[tuple[str, str]]:
-        """The path and status of each whole record, given as soon as its last line has been taken."""
+    def finished(self, lines: Iterator[str]) -> Iterator[Finished]:
+        """Each whole record, given as soon as its last line has been taken."""
         raise NotImplementedError
 
 
@@ -61,12 +66,11 @@ class Table(Format):
         return self._row("label", numbers, list(self.levels), "path")
 
     def text(self, record: Record) -> str:
-        rows = [
-            self._row(d.label, self._numbers(d), d.categories.values(), record.path)
-            for d in record.detections
-        ]
+        shown = {"frame": "  frame {}", "time": " at {:.2f} s"}
+        where = record.path + "".join(shown[name].format(value) for name, value in record.place.items())
+        rows = [self._row(d.label, self._numbers(d), d.categories.values(), where) for d in record.detections]
         blank = ["-"] * (7 + self.posed), ["-"] * len(self.levels)
-        return "".join(rows) or self._row(f"({record.status})", *blank, record.path)
+        return "".join(rows) or self._row(f"({record.status})", *blank, where)
 
     def _numbers(self, found: Detection) -> list[str]:
         pose = ",".join(str(round(angle)) for angle in _angles(found.pose)) or "-"
@@ -86,13 +90,13 @@ class JsonLines(Format):
 
     def text(self, record: Record) -> str:
         found = None if record.error else [detection.to_dict() for detection in record.detections]
-        fields = {"path": record.path, "status": record.status, "detections": found}
-        return (
-            json.dumps(fields | ({"error": record.error} if record.error else {}), ensure_ascii=False) + "\n"
-        )
+        fields = {"path": record.path, **record.place, "status": record.status, "detections": found}
+        fields |= {"error": record.error} if record.error else {}
+        fields |= {"run": self.stamp} if self.stamp else {}
+        return json.dumps(fields, ensure_ascii=False) + "\n"
 
-    def finished(self, lines: Iterator[str]) -> Iterator[tuple[str, str]]:
-        return ((fields["path"], fields["status"]) for fields in map(json.loads, lines))
+    def finished(self, lines: Iterator[str]) -> Iterator[Finished]:
+        return ((x["path"], x.get("frame"), x["status"], x.get("run")) for x in map(json.loads, lines))
 
 
 class Csv(Format):
@@ -108,7 +112,7 @@ class Csv(Format):
             *("center_x", "center_y", "angle", "scale", "visible", "example"),
             *(["pose"] if self.poses == 1 else [f"pose{n + 1}" for n in range(self.poses)]),
             *(f"category:{name}" for name in self.levels),
-            "error",
+            *("error", "frame", "time", "run"),
         ]
         self.opening = self.header()
 
@@ -118,8 +122,10 @@ class Csv(Format):
     def text(self, record: Record) -> str:
         path = f"./{record.path}" if _is_formula(record.path) else record.path
         start = [path, record.status, None if record.error else len(record.detections)]
-        rows = [[*start, rank, *self._cells(found), None] for rank, found in enumerate(record.detections, 1)]
-        return _csv(rows or [[*start, *[None] * (len(self.columns) - 4), _as_text(printable(record.error))]])
+        end = [record.place.get("frame"), record.place.get("time"), self.stamp]
+        rows = [[rank, *self._cells(found), None] for rank, found in enumerate(record.detections, 1)]
+        blank = [*[None] * (len(self.columns) - len(start) - len(end) - 1), _as_text(printable(record.error))]
+        return _csv([*start, *row, *end] for row in rows or [blank])
 
     def _cells(self, found: Detection) -> list[Any]:
         pose = [round(angle, 2) for angle in _angles(found.pose)]
@@ -132,15 +138,15 @@ class Csv(Format):
             *(_as_text(found.categories[name]) for name in self.levels),
         ]
 
-    def finished(self, lines: Iterator[str]) -> Iterator[tuple[str, str]]:
+    def finished(self, lines: Iterator[str]) -> Iterator[Finished]:
         rows = csv.reader(lines)
         next(rows, None)
         for row in rows:
             # A row that was cut at a line break within its path or label is short.
             if len(row) == len(self.columns):
-                path, status, count, rank = row[:4]
+                path, status, count, rank, *_, frame, _, stamp = row
                 if status != "found" or rank == count:
-                    yield path, status
+                    yield path, int(frame) if frame else None, status, stamp
 
 
 def _angles(pose: float | Sequence[float] | None) -> Sequence[float]:

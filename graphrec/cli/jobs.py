@@ -1,19 +1,38 @@
 """From the command's arguments to one job for each image, and from a job to its record."""
 
+import errno
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from graphrec.arrays import Array
+from graphrec.cli.console import notice
 from graphrec.detection import Detection
 from graphrec.errors import GraphrecError, InputError
-from graphrec.inputs.files import find_images
+from graphrec.inputs.entries import counted
+from graphrec.inputs.exporters import StatedSize
+from graphrec.inputs.files import VIDEO_SUFFIXES, is_image, reason, walk
+from graphrec.inputs.frames import Frame
 from graphrec.inputs.images import image_size
 from graphrec.recognizer import Recognizer
 
 STDIN = "-"
 LONGEST_PATH = 1 << 16
+BAD_NAME = (errno.ENAMETOOLONG, errno.EEXIST, errno.ENOTDIR, errno.EINVAL, errno.EILSEQ, None)
+"""Why one drawing may be unwritable though the others are not."""
+
+
+class Unwritable(GraphrecError):
+    """The disk takes no more drawings. That is no fault of the image, so it ends the run."""
+
+    @classmethod
+    def at(cls, path: str, error: BaseException) -> "Unwritable":
+        return cls(f"{path}: cannot write it: {reason(error)}")
 
 
 @dataclass(frozen=True)
@@ -25,6 +44,18 @@ class Job:
     drawing: str | None = None
     fault: str = ""
     """Why it cannot be done, if that is known beforehand."""
+    stated: StatedSize | None = None
+    frame: Frame | None = None
+    filmed: bool = False
+    """Whether its drawing is a frame of a video."""
+    recorded: bool = False
+    """Whether it has its record already, and is done again only for that video."""
+
+    @property
+    def place(self) -> dict[str, Any]:
+        """The fields of its record that say where in the file it is."""
+        fields = {"frame": self.frame.number, "time": self.frame.time} if self.frame else {}
+        return {name: value for name, value in fields.items() if value is not None}
 
 
 @dataclass(frozen=True)
@@ -35,13 +66,17 @@ class Record:
     detections: Sequence[Detection] = field(default_factory=list)
     size: tuple[int, int] = (0, 0)
     error: str = ""
+    place: dict[str, Any] = field(default_factory=dict)
+    drawn: Array | None = None
+    """For a job that is filmed."""
 
     @classmethod
-    def of_error(cls, path: str, error: Exception) -> "Record":
+    def of_error(cls, job: Job, error: Exception) -> "Record":
         """A failure, with a message that begins with the path."""
+        path, where = job.path, f"frame {job.frame.number}: " if job.frame else ""
         text = str(error) if isinstance(error, GraphrecError) else f"{type(error).__name__}: {error}"
         cause = text.removeprefix(f"{path}: ").removeprefix(f"{os.path.join(Path.cwd(), path)}: ")  # noqa: PTH118
-        return cls(path, error=f"{path}: {cause}")
+        return cls(path, error=f"{path}: {where}{cause}", place=job.place)
 
     @property
     def status(self) -> str:
@@ -52,7 +87,7 @@ class Record:
 class Worker:
     """Does jobs, in this process or on a cluster."""
 
-    search: Callable[[Recognizer, str, str | None], list[Detection]]
+    search: Callable[[Recognizer, Any, str | None], list[Detection]]
     needs_size: bool
     home: str = ""
     """The folder that paths are relative to, for a process that works in another."""
@@ -61,14 +96,28 @@ class Worker:
         if job.fault:
             raise InputError(job.fault)
         path = self._at_home(job.path)
-        found = self.search(recognizer, path, job.mask and self._at_home(job.mask))
-        if job.drawing:
-            from graphrec.cli.drawing import save
-            from graphrec.show.overlay import draw
+        if job.stated:
+            job.stated.stretch(path)
+        image = job.frame.picture if job.frame else path
+        found = self.search(recognizer, image, job.mask and self._at_home(job.mask))
+        drawn = self._draw(image, found, job.drawing, job.filmed) if job.drawing else None
+        size = job.frame.picture.size if job.frame else image_size(path) if self.needs_size else (0, 0)
+        return Record(job.path, [replace(each, graph=None) for each in found], size, "", job.place, drawn)
 
-            save(draw(path, found), self._at_home(job.drawing))
-        size = image_size(path) if self.needs_size else (0, 0)
-        return Record(job.path, [replace(each, graph=None) for each in found], size)
+    def _draw(self, image: Any, found: list[Detection], path: str, filmed: bool) -> Array | None:
+        from graphrec.cli.drawing import save
+        from graphrec.show.overlay import draw
+
+        picture = draw(image, found)
+        if filmed:
+            return np.asarray(picture)
+        try:
+            save(picture, self._at_home(path))
+        except InputError as error:
+            if isinstance(error.__cause__, OSError) and error.__cause__.errno not in BAD_NAME:
+                raise Unwritable.at(path, error.__cause__) from None
+            raise
+        return None
 
     def _at_home(self, path: str) -> str:
         return os.path.join(self.home, path)  # noqa: PTH118 (it keeps the spelling)
@@ -85,13 +134,29 @@ def jobs_of(arguments: Sequence[str], null: bool, mask: str | None, draw: str | 
 def _images(arguments: Sequence[str], null: bool, draw: str | None) -> Iterator[Job]:
     for argument in arguments:
         for given in _listed(b"\0" if null else b"\n") if argument == STDIN else [argument]:
-            empty = True
-            for path in find_images(given):
-                if path == given or draw is None or not _is_drawing(path, draw):
-                    empty = False
-                    yield Job(path)
-            if empty:
-                yield Job(given, fault="there are no images in this folder")
+            yield from _under(given, draw) if os.path.isdir(given) else [Job(given)]  # noqa: PTH112
+
+
+def _under(folder: str, draw: str | None) -> Iterator[Job]:
+    """A phone's folder has a clip for many a photo, so a video is searched only if it is named."""
+    images = videos = 0
+
+    def wanted(path: Path) -> bool:
+        nonlocal videos
+        taken = is_image(path)
+        counts = taken or path.suffix.lower() in VIDEO_SUFFIXES
+        if not counts or (draw is not None and _is_drawing(str(path), draw)):
+            return False
+        videos += not taken
+        return taken
+
+    for path in walk(folder, wanted):
+        images += 1
+        yield Job(path)
+    if videos:
+        notice(f"{folder}: passed over {counted(videos, 'video')}; name a video to search it")
+    if not images:
+        yield Job(folder, fault="there are no images in this folder")
 
 
 def _is_drawing(path: str, folder: str) -> bool:
@@ -147,4 +212,13 @@ def _with_drawings(jobs: Iterator[Job], arguments: Sequence[str], folder: str) -
     if Path(root).resolve() == Path(folder).resolve():
         raise InputError(f"{folder} holds the photos themselves: draw into another folder")
     Path(folder).mkdir(parents=True, exist_ok=True)
-    return (replace(job, drawing=place(job.path, root, folder)) for job in jobs)
+    named = {os.path.realpath(path) for path in paths}
+
+    def with_drawing(job: Job) -> Job:
+        drawing = place(job.path, root, folder)
+        own = {os.path.realpath(each) for each in (job.path, job.mask) if each}
+        if (real := os.path.realpath(drawing)) in named or real in own:
+            return replace(job, fault=f"its drawing would replace {drawing}, which is one of the inputs")
+        return replace(job, drawing=drawing)
+
+    return map(with_drawing, jobs)

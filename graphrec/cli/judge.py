@@ -46,6 +46,7 @@ def evaluate(
     if report:
         evaluation.check_report(report)
     recognizer, labelled = options.recognizer(*paths[:-1]), read_examples(paths[-1], masks)
+    options.refuse_as_output(report, [*paths, *labelled.images, *(labelled.masks or ())])
     notice(f"{paths[-1]}: {labelled.layout}")
     if by:
         result = evaluation.cross_validate(recognizer, labelled, by, folds or 5)
@@ -81,6 +82,7 @@ def explain(model: str, image: str, output: str | None, mask: str | None) -> Non
     """
     from graphrec.cli.drawing import save
 
+    options.refuse_as_output(output, [model, image, mask])
     explanation = options.recognizer(model).explain(image, mask)
     say(explanation)
     if output:

@@ -65,6 +65,7 @@ def learn(
         adding = exists and add
         recognizer = options.recognizer(model if adding else None)
         arguments = _read(examples, masks, label)
+        options.refuse_as_output(model, [*examples, *arguments["images"], *(arguments["masks"] or ())])
         if whole:
             arguments["masks"] = False
         before = len(recognizer.examples_) if adding else 0

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -98,6 +99,15 @@ def recognizer(path: str | None = None) -> "Recognizer":
     same = [key for key in settings if _as_json(settings[key]) == _as_json(getattr(saved, key))]
     saved.set_params(**{key: value for key, value in settings.items() if key not in same})._ready(empty=True)
     return saved
+
+
+def refuse_as_output(output: str | None, inputs: Iterable[object]) -> None:
+    """No output may be an input, under any of its names. An input is a path or an open descriptor."""
+    if output and os.path.isfile(output):  # noqa: PTH113 (Path.is_file raises without permission)
+        for each in inputs:
+            with suppress(OSError):
+                if isinstance(each, str | int) and "\0" not in str(each) and os.path.samefile(each, output):  # noqa: PTH121
+                    raise InputError(f"{output} exists and is one of the inputs: choose another name")
 
 
 def _as_json(value: Any) -> str:

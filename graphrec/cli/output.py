@@ -5,14 +5,14 @@ import fcntl
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
 from graphrec.cli.formats import Format
-from graphrec.cli.jobs import Job, Record
+from graphrec.cli.jobs import Record
 from graphrec.errors import InputError
 from graphrec.inputs.files import reason
 
@@ -24,18 +24,20 @@ class Output:
     file: BinaryIO
     name: str
     form: Format
-    done: Counter[str] = field(default_factory=Counter)
-    """How often each image is in the file already."""
+    done: Counter[tuple[str, int | None]] = field(default_factory=Counter)
+    """How often each image or frame is in the file already."""
     statuses: Counter[str] = field(default_factory=Counter)
     started: bool = False
 
-    def remaining(self, jobs: Iterable[Job]) -> Iterator[Job]:
-        """The jobs that have no record yet."""
-        for job in jobs:
-            if self.done and self.done[key := _identity(job.path)]:
-                self.done[key] -= 1
-            else:
-                yield job
+    def holds(self, path: str, frame: int | None) -> bool:
+        """Whether an earlier run left a record for it that no job has claimed."""
+        return bool(self.done and self.done[_identity(path), frame])
+
+    def claim(self, path: str, frame: int | None) -> bool:
+        """The same; and if so, that record now stands for one job."""
+        if held := self.holds(path, frame):
+            self.done[_identity(path), frame] -= 1
+        return held
 
     def write(self, record: Record) -> None:
         self._start()
@@ -66,22 +68,29 @@ class Output:
         opening = self.form.opening.encode("utf-8", self.form.errors)
         self.file.seek(0)
         if not opening.startswith(self.file.read(len(opening))):
-            raise InputError(f"{self.name} cannot be resumed: it is not this model's output in this format")
+            raise self._refusal("it is not this model's output in this format")
         self.file.seek(0)
         lines = (line.decode("utf-8", "surrogateescape") for line in self.file if line.endswith(b"\n"))
-        end = 0
+        end, foreign = 0, False
         try:
-            for path, status in self.form.finished(lines):
-                self.done[_identity(path)] += 1
+            for path, frame, status, stamp in self.form.finished(lines):
+                if foreign := self.form.stamp not in ("", stamp):
+                    break
+                self.done[_identity(path), frame] += 1
                 self.statuses[status] += 1
                 end = self.file.tell()
         except (ValueError, LookupError, TypeError, RecursionError, csv.Error):
-            raise InputError(
-                f"{self.name} cannot be resumed: record {self.done.total() + 1} is damaged"
-            ) from None
+            raise self._refusal(f"record {self.done.total() + 1} is damaged") from None
+        if foreign:
+            raise self._refusal("it was written with another model, command, settings or version")
         self.file.seek(end)
         self.file.truncate()
         self.started = end > 0
+
+    def _refusal(self, cause: str) -> InputError:
+        return InputError(
+            f"{self.name} cannot be resumed: {cause}. Name another file, or start again with --force"
+        )
 
 
 def _identity(path: str) -> str:

@@ -4,21 +4,26 @@ import itertools
 import logging
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from graphrec.batch import stream
 from graphrec.cli import formats
 from graphrec.cli.console import complain, notice
-from graphrec.cli.jobs import STDIN, Job, Record, Worker, jobs_of
+from graphrec.cli.film import Films
+from graphrec.cli.jobs import STDIN, Job, Record, Unwritable, Worker, jobs_of
 from graphrec.cli.output import Output, opened
+from graphrec.cli.remaining import remaining
+from graphrec.cli.stamp import stamp_of
 from graphrec.errors import GraphrecError
 from graphrec.inputs.entries import counted
 from graphrec.inputs.files import find_images
+from graphrec.inputs.frames import frame_count
 from graphrec.recognizer import Recognizer
 
 CONNECT_SECONDS = 10
@@ -34,17 +39,20 @@ class Run:
     resume: bool
     force: bool
     draw: str | None
+    every: int
     mask: str | None
     coco_ids: str | None
     null: bool
     scheduler: str | None
     quiet: bool
 
-    def __call__(self, recognizer: Recognizer, search: Callable[..., Any]) -> bool:
+    def __call__(self, recognizer: Recognizer, search: "partial[Any]") -> bool:
         """Search every image. True if none failed."""
         recognizer._ready()
         form = self._format(recognizer)
         jobs = map(form.admit, jobs_of(self.images, self.null, self.mask, self.draw))
+        if form.opening and self.output:
+            form.stamp = stamp_of(recognizer, search, self.mask, self.every)
         worker = Worker(search, form.needs_size, str(Path.cwd()) if self.scheduler else "")
         with ExitStack() as stack:
             client = stack.enter_context(_connected(self.scheduler)) if self.scheduler else None
@@ -52,8 +60,12 @@ class Run:
             if output.done and not self.quiet:
                 notice(f"Resuming after {counted(output.done.total(), 'image')}.")
             bar = stack.enter_context(self._progress(recognizer, output))
-            records = self._records(recognizer, worker, output.remaining(jobs), client)
-            for record in stack.enter_context(closing(records)):
+            films = stack.enter_context(Films(self.every))
+            records = self._records(recognizer, worker, remaining(jobs, output, self.every), client)
+            for job, record in stack.enter_context(closing(records)):
+                films.add(job, record.drawn)
+                if job.recorded:
+                    continue
                 output.write(record)
                 if record.error:
                     if bar is not None:
@@ -61,6 +73,7 @@ class Run:
                     complain(record.error)
                 if bar is not None:
                     bar.update()
+            films.finish()
             output.finish()
         self._sum_up(output)
         return not output.statuses["error"]
@@ -75,11 +88,11 @@ class Run:
 
     def _records(
         self, recognizer: Recognizer, worker: Worker, jobs: Iterator[Job], client: Any
-    ) -> Generator[Record, None, None]:
-        started: deque[str] = deque()
+    ) -> Generator[tuple[Job, Record], None, None]:
+        started: deque[Job] = deque()
 
         def noted(job: Job) -> Job:
-            started.append(job.path)
+            started.append(job)
             return job
 
         jobs = map(noted, jobs)
@@ -88,8 +101,10 @@ class Run:
         batch = first if len(first) == 1 else itertools.chain(first, jobs)
         with closing(stream(recognizer, worker, batch, client, "return")) as outcomes:
             for outcome in outcomes:
-                path = started.popleft()
-                yield outcome if isinstance(outcome, Record) else Record.of_error(path, outcome)
+                if isinstance(outcome, Unwritable):
+                    raise outcome
+                job = started.popleft()
+                yield job, outcome if isinstance(outcome, Record) else Record.of_error(job, outcome)
 
     @contextmanager
     def _progress(self, recognizer: Recognizer, output: Output) -> Iterator[Any]:
@@ -99,9 +114,17 @@ class Run:
             return
         from tqdm import tqdm
 
-        total = None if STDIN in self.images else sum(1 for _ in find_images(self.images))
+        total = None if STDIN in self.images else sum(map(self._expected, find_images(self.images)))
         with tqdm(total=total, initial=output.done.total(), unit=" images", leave=False, delay=1) as bar:
             yield bar
+
+    def _expected(self, path: str) -> int:
+        """How many records a file will have. Only those that are named are opened to see."""
+        return -(-frame_count(path) // self.every) if path in self._named else 1
+
+    @cached_property
+    def _named(self) -> set[str]:
+        return set(self.images)
 
     def _sum_up(self, output: Output) -> None:
         counts = output.statuses

@@ -10,10 +10,12 @@ import click
 
 from graphrec.cli import options
 from graphrec.cli.console import Status
+from graphrec.errors import InputError
 
 if TYPE_CHECKING:
     from graphrec.cli.run import Run
 
+STANDARD_INPUT = 0
 ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".json": "coco"}
 
 _SHARED = (
@@ -28,7 +30,12 @@ _SHARED = (
     click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Write the results here."),
     click.option("--resume", is_flag=True, help="Go on with FILE after an interruption (jsonl and csv)."),
     click.option("--force", is_flag=True, help="Replace FILE."),
-    click.option("--draw", type=options.PATH, metavar="FOLDER", help="Save each image with its outlines."),
+    click.option(
+        "--draw", type=options.PATH, metavar="FOLDER", help="Save each image or video with its outlines."
+    ),
+    click.option(
+        "--every", type=click.IntRange(1), default=1, metavar="N", help="Search only every Nth frame or page."
+    ),
     click.option(
         "--mask",
         "--masks",
@@ -54,7 +61,7 @@ def _shared(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _run(images: Sequence[str], form: str | None, output: str | None, **rest: Any) -> "Run":
+def _run(model: str, images: Sequence[str], form: str | None, output: str | None, **rest: Any) -> "Run":
     """The shared options, checked against each other."""
     output = None if output == "-" else output
     form = form or ("coco" if rest["coco_ids"] else ENDINGS.get(Path(output or "").suffix.lower(), "table"))
@@ -70,7 +77,13 @@ def _run(images: Sequence[str], form: str | None, output: str | None, **rest: An
         if applies:
             raise click.UsageError(message)
     from graphrec.cli.run import Run
+    from graphrec.inputs.files import is_image, is_video
 
+    options.refuse_as_output(output, [model, *images, rest["mask"], rest["coco_ids"], STANDARD_INPUT])
+    if output and (is_image(output) or is_video(output)):  # it may yet turn up in a folder or a list
+        raise InputError(
+            f"{output} names an image or a video, but results are text; for pictures, use --draw"
+        )
     return Run(images or ["-"], form, output, **rest)
 
 
@@ -86,15 +99,17 @@ def _run(images: Sequence[str], form: str | None, output: str | None, **rest: An
 def detect(model: str, labels: Sequence[str], limit: int | None, **shared: Any) -> None:
     """Find every copy of MODEL's objects in IMAGES, or say that there is none.
 
-    IMAGES are files and folders; `-`, or none, reads their paths from standard input. Each image gets
-    a result, in order. One that cannot be read is reported, and the others go on.
+    IMAGES are images, videos and folders; `-`, or none, reads their paths from standard input. Each
+    image, page and frame gets a result, in order. One that cannot be read is reported, and the others
+    go on.
 
     \b
       graphrec detect model.grec photos --draw drawn
       graphrec detect model.grec photos -o found.csv --resume
+      graphrec detect model.grec clip.mp4 --every 5 --draw drawn
       find photos -name '*.jpg' | graphrec detect model.grec --format jsonl
     """
-    run, recognizer = _run(**shared), options.recognizer(model)
+    run, recognizer = _run(model, **shared), options.recognizer(model)
     wanted = options.labels_typed(recognizer, labels) or None
     if not run(recognizer, partial(type(recognizer).detect, labels=wanted, limit=limit)):
         raise click.exceptions.Exit(Status.SOME_FAILED)
@@ -109,8 +124,8 @@ def predict(model: str, top: int, **shared: Any) -> None:
     """Give the best of MODEL's labels for each of IMAGES, however poor its score.
 
     For images that each show one known object; where there may be none or several, use `detect`.
-    IMAGES are files and folders; `-`, or none, reads their paths from standard input.
+    IMAGES are images, videos and folders; `-`, or none, reads their paths from standard input.
     """
-    run, recognizer = _run(**shared), options.recognizer(model)
+    run, recognizer = _run(model, **shared), options.recognizer(model)
     if not run(recognizer, partial(type(recognizer).rank, n=top)):
         raise click.exceptions.Exit(Status.SOME_FAILED)

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import dask
 import pytest
-from batch_probes import Probe, die_on_150, echo, with_process, with_task
+from batch_probes import Probe, die_on_0, die_on_150, echo, with_process, with_task
 from click.testing import CliRunner
+from clips import write_clip
 from distributed import Client, KilledWorker, LocalCluster
 from PIL import Image
 
@@ -97,11 +98,13 @@ def test_the_command_gives_the_answers_of_one_process(client, recognizer, scenes
     Path("photos").mkdir()
     for number, scene in enumerate(scenes):
         Image.fromarray(scene).save(f"photos/{number}.jpg")
-    detect = ["detect", "model.grec", "photos", "missing.jpg", "--format", "jsonl"]
+    write_clip("clip.mp4", scenes[:2])
+    detect = ["detect", "model.grec", "photos", "clip.mp4", "missing.jpg", "--format", "jsonl"]
     remote = CliRunner().invoke(main, [*detect, "--scheduler", client.scheduler.address, "--draw", "drawn"])
     assert (remote.exit_code, remote.stdout) == (3, CliRunner().invoke(main, detect).stdout)
-    assert [json.loads(line)["status"] for line in remote.stdout.splitlines()] == ["found"] * 3 + ["error"]
+    assert [json.loads(line)["status"] for line in remote.stdout.splitlines()] == ["found"] * 5 + ["error"]
     assert len(list(Path("drawn/photos").iterdir())) == 3
+    assert len(list(graphrec.read_frames("drawn/clip.mp4"))) == 2
 
 
 def test_a_worker_that_is_killed_midway_changes_no_answer(client, recognizer, scenes):
@@ -137,6 +140,12 @@ def test_a_client_that_vanishes_leaves_no_model_behind(cluster, client):
 def test_an_image_that_kills_its_workers_fails_alone(client):
     answers = list(stream(Probe(), die_on_150, range(200), client, errors="return"))
     assert isinstance(answers.pop(150), KilledWorker) and answers == [*range(150), *range(151, 200)]
+
+
+def test_images_that_wait_behind_a_fatal_one_are_not_blamed(cluster, client, monkeypatch):
+    monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
+    fatal, *others = stream(Probe(), die_on_0, range(8), client, errors="return")
+    assert isinstance(fatal, KilledWorker) and others == list(range(1, 8))
 
 
 def test_a_scheduler_that_does_not_answer_is_named(recognizer, tmp_path, monkeypatch):

@@ -57,6 +57,7 @@ def test_pycocotools_reads_the_data_set_and_so_does_learn(run):
         assert coco.cats[annotation["category_id"]]["name"] == each.label
         x, y, width, height = annotation["bbox"]
         assert (x, y, x + width - 1, y + height - 1) == pytest.approx(each.box, abs=0.02)
+        assert annotation["area"] == pytest.approx(int(coco.annToMask(annotation).sum()), rel=0.01)
         assert coco.annToMask(annotation)[round(each.center[1]), round(each.center[0])]
     assert f"Learned {len(found)} examples" in run("learn", "found.json", "-o", "again.grec").stdout
 
@@ -77,3 +78,50 @@ def test_cocoeval_scores_the_results_list(run):
 def test_coco_is_whole_without_any_image(run, options):
     document = json.loads(run("detect", "model.grec", "--format", "coco", *options, input="").stdout)
     assert (document if options else document["images"]) == []
+
+
+def changed_labels(change):
+    document = json.loads(Path("photos.json").read_text())
+    change(document)
+    Path("changed.json").write_text(json.dumps(document))
+    return "changed.json"
+
+
+def test_coco_ids_need_the_size_that_was_labelled(run):
+    labels = changed_labels(lambda document: document["images"][0].update(width=320, height=240))
+    result = run("detect", "model.grec", "photos", "--coco-ids", labels, status=3)
+    assert "scene-1.jpg is 640 x 480 when upright, but was labelled as 320 x 240" in result.stderr
+    assert len({each["image_id"] for each in json.loads(result.stdout)}) == 4
+
+
+def test_coco_ids_follow_label_studios_names(run):
+    def uploaded(document):
+        for photo in document["images"]:
+            photo["file_name"] = f"../../media/upload/3/0a1b2c3d-{Path(photo['file_name']).name}"
+
+    arguments = ["detect", "model.grec", PHOTO, "--coco-ids"]
+    assert run(*arguments, changed_labels(uploaded)).stdout == run(*arguments, "photos.json").stdout
+
+
+@pytest.mark.parametrize("step", [1, 2, 3])
+def test_evaluate_counts_crowds_as_pycocotools_does(run, step):
+    def crowded(document):
+        for number, annotation in enumerate(document["annotations"][::step]):
+            annotation.update(iscrowd=1, segmentation=[])
+            if number % 3 == 1:
+                annotation["bbox"] = [0, 0, 640, 480]
+            if number % 3 == 2:  # a crowd of something else excuses nothing
+                annotation["category_id"] = annotation["category_id"] % 8 + 1
+
+    labels = changed_labels(crowded)
+    ours = json.loads(run("evaluate", "model.grec", labels, "--format=json").stdout)["detection"]
+    run("detect", "model.grec", "photos", "--coco-ids", labels, "-o", "r.json")
+    truth = COCO(labels)
+    scorer = COCOeval(truth, truth.loadRes("r.json"), "bbox")
+    scorer.params.areaRng = scorer.params.areaRng[:1]
+    scorer.evaluate()
+    cases = list(filter(None, scorer.evalImgs))
+    matched = [bool(x) for case in cases for x in case["dtMatches"][0][case["dtIgnore"][0] == 0]]
+    objects = sum(int((case["gtIgnore"] == 0).sum()) for case in cases)
+    assert ours["false_alarms"] == matched.count(False) > 0
+    assert (ours["found"], ours["missed"]) == (sum(matched), objects - sum(matched))

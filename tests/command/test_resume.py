@@ -59,3 +59,23 @@ def test_two_runs_never_write_one_file(run):
         assert (
             "another run" in run("detect", "model.grec", GEAR, "-o", "found.csv", "--resume", status=1).stderr
         )
+
+
+@pytest.mark.parametrize("name", ["found.jsonl", "found.csv"])
+def test_only_the_same_search_is_resumed(run, name):
+    rest = [GEAR, "-o", name, "--resume"]
+    run("detect", "model.grec", *rest)
+    before = Path(name).read_bytes()
+    graphrec.load("model.grec").forget("coffee").save("less.grec")
+    options = [["--threshold=0.123"], ["--set=rotation=5"], ["--label=gear"], ["--limit=1"], ["--every=2"]]
+    others = [["detect", "model.grec", *each] for each in (*options, ["--mask", GEAR])]
+    for other in (["detect", "less.grec"], ["predict", "model.grec"], *others):
+        assert "another model, command, settings" in run(*other, *rest, status=1).stderr
+    graphrec.load("model.grec").save("copy.grec")
+    run("detect", "copy.grec", "-j", 3, "--quiet", "--set", "rotation=180", *rest)
+    assert Path(name).read_bytes() == before
+
+
+def test_records_that_name_no_run_are_not_resumed(run):
+    Path("found.jsonl").write_text(run("detect", "model.grec", GEAR, "--format=jsonl").stdout)
+    assert "version" in run("detect", "model.grec", GEAR, "-o", "found.jsonl", "--resume", status=1).stderr
