@@ -3,9 +3,10 @@
 Each joins the amplitudes of some jets end to end, and is compared by one cosine over the whole (eq. 2).
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from graphrec.api.gabor import check_positive
 
 from .jet_grid import JetGrid, windows
 
-CROSS = [1, 3, 4, 5, 7]
-"""The centre of a 3 x 3 window and its four nearest neighbours."""
+FIVE_JETS = {"diagonal": [0, 2, 4, 6, 8], "nearest": [1, 3, 4, 5, 7]}
+"""The centre of a 3 x 3 window and four of its neighbours."""
 MOST_JETS = 1024
 DEFAULT_MOST_JETS = 256
 
@@ -31,11 +32,21 @@ class Node(JetGrid):
 
 @dataclass
 class Square(JetGrid):
-    """Five jets: each node with its four nearest neighbours, where all are valid."""
+    """Five jets: each node with four of its neighbours, where all are valid."""
+
+    former: ClassVar[Mapping[str, Any]] = {"neighbours": "nearest"}
+
+    neighbours: str = "diagonal"
+    """`diagonal`, the corners of a square round the node, or `nearest`, a cross."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.neighbours, str) or self.neighbours not in FIVE_JETS:
+            raise SettingError(f"neighbours must be {' or '.join(FIVE_JETS)}, not {self.neighbours!r}")
 
     def describe(self, view: View) -> Features:
         amplitudes, valid = self.nodes(view)
-        members = windows(valid.shape, 3)[:, CROSS]
+        members = windows(valid.shape, 3)[:, FIVE_JETS[self.neighbours]]
         return self.table(amplitudes, valid, members[valid.take(members).all(axis=1)])
 
 

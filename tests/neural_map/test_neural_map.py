@@ -21,16 +21,22 @@ def disc(radius):
     return np.hypot(*(np.mgrid[:90, :110] - 45)) < radius
 
 
-def test_nodes_and_squares_are_the_jets_inside_the_mask():
+@pytest.mark.parametrize(
+    ("square", "five"),
+    [
+        (Square(), [[-10, -10], [10, -10], [0, 0], [-10, 10], [10, 10]]),
+        (Square(neighbours="nearest"), [[0, -10], [-10, 0], [0, 0], [10, 0], [0, 10]]),
+    ],
+)
+def test_nodes_and_squares_are_the_jets_inside_the_mask(square, five):
     view = view_of(disc(33))
     inside = {(x, y) for x in range(4, 110, 10) for y in range(4, 90, 10) if view.mask[y, x]}
-    nodes, squares = Node().describe(view), Square().describe(view)
+    nodes, squares = Node().describe(view), square.describe(view)
     assert set(map(tuple, nodes.centres())) == inside
-    cross = np.array([[0, -10], [-10, 0], [0, 0], [10, 0], [0, 10]])
     assert set(map(tuple, squares.centres())) == {
-        at for at in inside if inside.issuperset(map(tuple, at + cross))
+        at for at in inside if inside.issuperset(map(tuple, np.add(at, five)))
     }
-    jets = graphrec.jets(view.grey, points=(squares.centres()[:, None] + cross).reshape(-1, 2))
+    jets = graphrec.jets(view.grey, points=(squares.centres()[:, None] + five).reshape(-1, 2))
     np.testing.assert_allclose(squares.vectors(), np.abs(jets).reshape(-1, 200), atol=1e-6)  # eq. 1
 
 
