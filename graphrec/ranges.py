@@ -6,6 +6,9 @@ from typing import Any
 
 from graphrec.errors import SettingError
 
+SMALLEST_OBJECT = 16
+"""Pixels. Nothing shorter is ever sought."""
+
 
 def number(name: str, value: Any, low: float, high: float) -> float:
     """A real number within closed bounds."""

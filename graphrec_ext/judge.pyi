@@ -13,7 +13,6 @@ _Bytes = NDArray[np.uint8]
 NODE: int
 FACTS: int
 LAYERS: dict[str, tuple[int, int]]
-MOST_WEIGHT: int
 VERDICT_ZERO: int
 VERDICT_LEVELS: int
 

@@ -3,24 +3,19 @@
 import numpy as np
 
 from libc.math cimport expf, fabs, fmax, fmin, hypot, log, sqrt
-from libc.stdint cimport int8_t, uint8_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from .gil cimport begin_kernel, end_kernel
 from .maps cimport Map, inverse, map_of, product, through
 from .simd cimport current_level
 from .warp cimport Mipmap, gr_mipmap
+from .weights cimport Layer, gr_layer
 
 cdef extern from "judge.h" nogil:
     enum:
         GR_NODE, GR_MOST_SIDE, GR_MOST_WIDTH, GR_MOST_ENCODED, GR_CODE, GR_NODE_PLANES, GR_STATISTICS
         GR_EXTRAS, GR_FACTS, GR_HIDDEN, GR_ANSWERS, GR_VERDICTS, GR_LAYERS, GR_PATCH_PLANES, GR_PLANE
-
-    ctypedef struct gr_layer:
-        const int8_t *weights
-        const float *scale
-        const float *bias
-        int inputs "in", out, size, stride
 
     ctypedef struct gr_network:
         gr_layer layers[GR_LAYERS]
@@ -48,7 +43,6 @@ LAYERS = {
     "edges": (4, 2), "cells": (3, 2), "features": (3, 1), "project": (1, 1), "mix": (1, 1), "down": (3, 2),
     "deep": (3, 1), "deeper": (3, 1), "top": (3, 2), "gather": (1, 1), "verdict": (1, 1),
 }  # each one's size and stride
-MOST_WEIGHT = 64
 VERDICT_ZERO, VERDICT_LEVELS = 64, 8  # a verdict's byte for log-odds of 0, and its levels for each unit
 
 cdef enum:
@@ -63,15 +57,14 @@ cdef check_side(int side):
 
 
 cdef class Network:
-    """Weights for patches of one side. `arrays` holds int8 `NAME` (out, size, size, in) with `NAME.scale`
-    and `NAME.bias` for each of LAYERS, and the floats `hidden` and `answer` of kernels/judge.h."""
+    """Weights for patches of one side. `arrays` holds each of LAYERS, as `Layer` takes it, and the floats
+    `hidden` and `answer` of kernels/judge.h."""
 
     cdef gr_network network
     cdef list held
+    cdef const float[:, ::1] hidden, answer
 
     def __cinit__(self, int side, arrays):
-        cdef const int8_t[::1] weights
-        cdef const float[::1] scale, bias
         check_side(side)
         out = {name: len(arrays[name]) for name in LAYERS}
         inputs = (
@@ -79,31 +72,19 @@ cdef class Network:
             out["down"], out["deep"], out["deeper"], out["mix"] + out["deeper"], out["gather"],
         )
         if (
-            any(width % 16 or not 0 < width <= GR_MOST_WIDTH for width in (*out.values(), *inputs[1:]))
-            or max(out["edges"], out["features"]) > GR_MOST_ENCODED or out["project"] != GR_CODE
+            max(*out.values(), *inputs) > GR_MOST_WIDTH or max(out["edges"], out["features"]) > GR_MOST_ENCODED
+            or out["project"] != GR_CODE
         ):
-            raise ValueError("a layer is too wide, or its width is not a multiple of 16")
-        self.held = []
-        for number, (name, (size, stride)) in enumerate(LAYERS.items()):
-            given = np.asarray(arrays[name], np.int8)
-            if given.shape[1:] != (size, size, inputs[number]) or np.abs(given, dtype=int).max() > MOST_WEIGHT:
-                raise ValueError(f"the weights of {name} do not fit")
-            weights = self._hold(given.reshape(out[name] // 16, 16, -1, 4).transpose(0, 2, 1, 3), np.int8, given.size)
-            scale = self._hold(arrays[f"{name}.scale"], np.float32, out[name])
-            bias = self._hold(arrays[f"{name}.bias"], np.float32, out[name])
-            self.network.layers[number] = gr_layer(
-                &weights[0], &scale[0], &bias[0], inputs[number], out[name], size, stride
-            )
+            raise ValueError("a layer is too wide")
+        self.held = [Layer(arrays, name, width, *LAYERS[name]) for name, width in zip(LAYERS, inputs)]
+        for number in range(GR_LAYERS):
+            self.network.layers[number] = (<Layer> self.held[number]).layer
+        hidden, answer = (np.array(arrays[name], np.float32, order="C") for name in ("hidden", "answer"))
         pooled = out["deeper"] + out["top"] + 2 * GR_STATISTICS + GR_FACTS
-        scale = self._hold(arrays["hidden"], np.float32, (pooled + 1) * GR_HIDDEN)
-        bias = self._hold(arrays["answer"], np.float32, GR_ANSWERS * (GR_HIDDEN + 1))
-        self.network.hidden, self.network.answer, self.network.side = &scale[0], &bias[0], side
-
-    def _hold(self, array, dtype, size):
-        if np.size(array) != size:
-            raise ValueError("an array of the network has the wrong size")
-        self.held.append(np.array(array, dtype, order="C").ravel())
-        return self.held[len(self.held) - 1]
+        if hidden.shape != (pooled + 1, GR_HIDDEN) or answer.shape != (GR_ANSWERS, GR_HIDDEN + 1):
+            raise ValueError("the last layers do not fit")
+        self.hidden, self.answer = hidden, answer
+        self.network.hidden, self.network.answer, self.network.side = &self.hidden[0, 0], &self.answer[0, 0], side
 
     @property
     def side(self):

@@ -6,6 +6,7 @@ from libc.stdlib cimport free
 
 from .gil cimport begin_kernel, end_kernel
 from .simd cimport current_level
+from .weights cimport Layer, gr_layer
 
 cdef extern from "stdlib.h" nogil:
     void *aligned_alloc(size_t, size_t)
@@ -15,9 +16,11 @@ cdef extern from "parquets.h" nogil:
         GR_LANES_PER_CELL
         GR_PARQUET_WIDTH
         GR_PARQUET_TURNS
+        GR_WIDEST_CODE_LAYER
 
     ctypedef struct gr_parquet_shape:
         float radius, floor, rival
+        const gr_layer *code
 
     ctypedef int (*gr_cells_t)(const float *, int, int, int, float *) noexcept nogil
     ctypedef int (*gr_parquets_t)(
@@ -54,12 +57,26 @@ def cells(const float[:, :, ::1] planes):
     return result
 
 
-def turned_parquets(views, float radius, float floor):
+cdef class Code:
+    """The layers `first` and `second` of some arrays, which turn a parquet into its learned code."""
+
+    cdef tuple held
+    cdef gr_layer layers[2]
+
+    def __cinit__(self, arrays):
+        cdef Layer first = Layer(arrays, "first", GR_PARQUET_WIDTH), second = Layer(arrays, "second", first.layer.out)
+        if max(first.layer.out, second.layer.out) > GR_WIDEST_CODE_LAYER:
+            raise ValueError("a layer of the code is too wide")
+        self.held, self.layers[0], self.layers[1] = (first, second), first.layer, second.layer
+
+
+def turned_parquets(views, float radius, float floor, Code code=None):
     """The places (F, 2), directions (F,) and descriptors (F, 144) of the parquets of several views,
     and how many each view gave. A view is a tuple of its planes, (x, y) points and `rival`.
 
     A point with less energy than `floor` gives none. With `rival` under 1, a point gives one for
-    each direction that is within that share of its strongest, up to four.
+    each direction that is within that share of its strongest, up to four. With a `code`, the
+    descriptors are its output.
     """
     held = tuple(map(tuple, views))
     cdef Py_ssize_t count = len(held), most = 0, room = 0, made = 0, i
@@ -68,6 +85,9 @@ def turned_parquets(views, float radius, float floor):
     cdef const float[:, :, ::1] planes
     cdef const float[:, ::1] points
     cdef float rival
+    cdef const gr_layer *layers = NULL
+    if code is not None:
+        layers = code.layers
     for i in range(count):
         planes, points, rival = held[i]
         check_planes(planes)
@@ -75,11 +95,12 @@ def turned_parquets(views, float radius, float floor):
             raise ValueError("parquets need (x, y) points")
         jobs[i] = Job(
             &planes[0, 0, 0], &points[0, 0], planes.shape[0], planes.shape[1], planes.shape[2], points.shape[0], 0,
-            gr_parquet_shape(radius, floor, rival),
+            gr_parquet_shape(radius, floor, rival, layers),
         )
         most += points.shape[0] * (GR_PARQUET_TURNS if rival < 1 else 1)
         room = max(room, <Py_ssize_t> gr_cell_count(planes.shape[1]) * gr_cell_count(planes.shape[2]))
-    results = [np.empty(shape, np.float32) for shape in ((most, 2), most, (most, GR_PARQUET_WIDTH))]
+    width = GR_PARQUET_WIDTH if code is None else code.layers[1].out
+    results = [np.empty(shape, np.float32) for shape in ((most, 2), most, (most, width))]
     cdef float[:, ::1] xy = results[0], descriptors = results[2]
     cdef float[::1] angles = results[1]
     cdef float *grid = <float *> aligned_alloc(64, (room + 1) * GR_LANES_PER_CELL * sizeof(float))

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
+from types import MappingProxyType
 
 import numpy as np
 
-from graphrec.api import Array, Calculator, Features, View, hookimpl, number
-from graphrec.api.turned import turned_parquets
+from graphrec.api import Array, Calculator, Features, SettingError, View, hookimpl, number
+from graphrec.api.turned import Code, turned_parquets
 
 FLOOR = 0.015
 """A parquet with less energy is flat, and has no direction."""
@@ -24,15 +26,18 @@ class ColourParquet(Calculator):
         example_step, query_step: pixels between parquets.
         rival: an example is also learned in any other direction that is this share as strong as its
             strongest; 1 learns only that.
+        learned: whether a parquet's 144 numbers are reduced to the code that `python -m training` learned.
     """
 
     radius: float = 7.5
     example_step: float = 7.0
     query_step: float = 8.0
     rival: float = 0.3
+    learned: bool = True
 
     turns = True
     colour = True
+    former = MappingProxyType({"learned": False})
 
     def __post_init__(self) -> None:
         for name, low, high in (
@@ -42,6 +47,8 @@ class ColourParquet(Calculator):
             ("rival", 0.01, 1),
         ):
             number(f"colour-parquet: {name}", getattr(self, name), low, high)
+        if not isinstance(self.learned, bool):
+            raise SettingError("colour-parquet: learned must be true or false")
 
     def describe(self, view: View) -> Features:
         return self.describe_each([view])[0]
@@ -51,7 +58,9 @@ class ColourParquet(Calculator):
             (np.ascontiguousarray(view.planes), self._points(view), self.rival if view.is_example else 1)
             for view in views
         ]
-        xy, angles, descriptors, counts = turned_parquets(jobs, self.radius, FLOOR)
+        xy, angles, descriptors, counts = turned_parquets(
+            jobs, self.radius, FLOOR, _code() if self.learned else None
+        )
         return Features.of_nodes(xy, descriptors, angles), counts
 
     def _points(self, view: View) -> Array:
@@ -60,6 +69,12 @@ class ColourParquet(Calculator):
         step = self.example_step if view.is_example else self.query_step * closer
         points, pixels = _grid(height, width, step)
         return points if view.mask is None else points.compress(view.mask.take(pixels), axis=0)
+
+
+@cache
+def _code() -> Code:
+    with (files(__package__) / "colour_parquet.npz").open("rb") as file, np.load(file) as arrays:
+        return Code(arrays)
 
 
 @lru_cache(64)

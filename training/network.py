@@ -1,6 +1,6 @@
 """The judge's network in floats. graphrec_ext/kernels/judge.c is the same network in bytes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,7 +9,8 @@ from torch.nn import functional
 
 from graphrec.arrays import Array
 from graphrec.pipeline.verifiers.judge import SIDES
-from graphrec_ext.judge import FACTS, LAYERS, MOST_WEIGHT, NODE, VERDICT_LEVELS, VERDICT_ZERO
+from graphrec_ext.judge import FACTS, LAYERS, NODE, VERDICT_LEVELS, VERDICT_ZERO
+from graphrec_ext.weights import MOST_WEIGHT
 
 WIDTHS = {
     "glance": (16, 32, 16, 16, 32, 32, 32, 32, 32, 16, 16),
@@ -24,6 +25,17 @@ INPUT_STEP, EXTRA_STEP, CODE_STEP, STEP = 1 / 21, 2 / 63, 1 / 16, CEILING / FULL
 EXTRAS, STATISTICS, HIDDEN, SHORT_CODE = 32, 4, 64, 8 * CODE_STEP
 LINEAR = {"project": CODE_STEP, "verdict": 1 / VERDICT_LEVELS}
 """The layers that have no rectifier, with the steps of their outputs."""
+
+
+def as_bytes(
+    name: str, weights: Array, bias: Array, steps: Any, zeros: Any, step: float, zero: int
+) -> dict[str, Array]:
+    """A layer for the kernels. Its inputs and its outputs are bytes, worth (byte - zero) * step."""
+    weights = weights * steps / step
+    scale = np.abs(weights).max(axis=(1, 2, 3)) / MOST_WEIGHT + 1e-12
+    whole = np.rint(weights / scale[:, None, None, None])
+    bias = bias / step + zero - scale * (whole * zeros).sum(axis=(1, 2, 3))
+    return {name: whole.astype(np.int8), f"{name}.scale": np.float32(scale), f"{name}.bias": np.float32(bias)}
 
 
 class Patches(NamedTuple):
@@ -127,13 +139,7 @@ class Network(nn.Module):
             elif name == "mix":
                 steps[-EXTRAS:], zeros[-EXTRAS:] = EXTRA_STEP, MIDDLE
             step, zero = (LINEAR[name], VERDICT_ZERO) if name in LINEAR else (STEP, 0)
-            weights = weights * steps / step
-            scale = np.abs(weights).max(axis=(1, 2, 3)) / MOST_WEIGHT + 1e-12
-            arrays[name] = whole = np.rint(weights / scale[:, None, None, None]).astype(np.int8)
-            arrays[f"{name}.scale"] = scale.astype(np.float32)
-            arrays[f"{name}.bias"] = (
-                bias / step + zero - scale * (whole * zeros).sum(axis=(1, 2, 3))
-            ).astype(np.float32)
+            arrays.update(as_bytes(name, weights, bias, steps, zeros, step, zero))
         hidden, answer = (
             torch.column_stack([each.weight, each.bias]).detach().numpy()
             for each in (self.hidden, self.answer)

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -50,12 +51,7 @@ class Harvest:
         self.teacher, self.columns = teacher, defaultdict[str, list](list)
 
     def visit(self, world: World) -> None:
-        recognizer = Recognizer(verifier="none", workers=1)
-        columns = [[getattr(each, name) for each in world.lessons] for name in ("image", "mask", "box")]
-        try:
-            with warnings.catch_warnings(action="error", category=UserWarning):
-                recognizer.fit(columns[0], range(len(world.lessons)), *columns[1:])
-        except (GraphrecError, UserWarning):  # a lesson shows nothing
+        if (recognizer := taught(world)) is None:
             return
         colour = not (world.grey_lessons or world.grey_scenes)
         subjects = [
@@ -69,7 +65,7 @@ class Harvest:
             self.columns["body"].append(Truth.body_of(subject.lesson, subject.square))
         scenes = [world.scene() for _ in range(3 + len(subjects) // 7)]
         for scene in scenes:
-            query = _query(recognizer, scene)
+            query = query_of(recognizer, scene)
             candidates = list(recognizer.model_.propose(query)[:SEEN])
             if candidates:
                 self._reap(world, scene, query, candidates, subjects, templates, first)
@@ -135,7 +131,18 @@ class Harvest:
         partial.rename(path)
 
 
-def _query(recognizer: Recognizer, scene: Scene) -> Query:
+def taught(world: World, **settings: Any) -> Recognizer | None:
+    """A recogniser that has learned a world's lessons in order; None if one of them shows nothing."""
+    columns = [[getattr(each, name) for each in world.lessons] for name in ("image", "mask", "box")]
+    try:
+        with warnings.catch_warnings(action="error", category=UserWarning):
+            recognizer = Recognizer(verifier="none", workers=1, **settings)
+            return recognizer.fit(columns[0], range(len(world.lessons)), *columns[1:])
+    except (GraphrecError, UserWarning):
+        return None
+
+
+def query_of(recognizer: Recognizer, scene: Scene) -> Query:
 
     return Query(read_image(scene.image), None, recognizer.model_.reach, Work(), None)
 

@@ -18,7 +18,7 @@ NODES = SIDE // NODE
 SAME, HIDDEN, DIFFERENT, UNKNOWN = range(4)
 FITS = 0.38, 0.62
 """Over this range of overlap with the true outline, a candidate goes from wrong to right."""
-LEAST_SHOWN = 0.33
+LEAST_SHOWN = 0.3
 """A copy that shows less than this share of itself may be found or missed."""
 LEAST_CHANGE = 0.02
 """So may a look-alike, if what differs takes up less than this share of what shows."""

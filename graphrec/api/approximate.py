@@ -13,6 +13,8 @@ from graphrec.pipeline.tables import Matches
 from graphrec_ext import ranges
 from graphrec_ext.lists import Lists, project, quantise, search, sums
 
+WHITENING = 0.25
+"""A component is divided by this power of its variance; a half would whiten it wholly."""
 ROUNDS = 4
 """Of k-means, at each level."""
 TRAINING = 24
@@ -37,7 +39,7 @@ class Projection:
         variances, axes = variances[::-1][:dimensions].clip(0), axes[:, ::-1][:, :dimensions]
         floor = variances.sum() * max(1e-3, 1 / (count + 1)) + 1e-12  # a small sample hides directions
         matrix = np.zeros((width, min(dimensions, -(-width // 16) * 16)), np.float32)
-        matrix[:, : axes.shape[1]] = axes * (1 + variances / floor) ** -0.25
+        matrix[:, : axes.shape[1]] = axes * (1 + variances / floor) ** -WHITENING
         return cls(matrix, mean @ matrix)
 
     def __call__(self, rows: Array) -> Array:

@@ -9,7 +9,7 @@ from graphrec.config.recipe import preset_named
 from graphrec.errors import SettingError
 from graphrec.inputs.images import check_channels
 from graphrec.pipeline.stages import Search
-from graphrec.ranges import number, whole_number
+from graphrec.ranges import SMALLEST_OBJECT, number, whole_number
 from graphrec.work import Work, usable_cores
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ LEARNING = ("preset", "features", "memory", "readout", "verifier", "random_state
 """The keywords that cannot change without learning again."""
 SEARCH = tuple(field.name for field in dataclasses.fields(Search))
 TRANSFORMS = ("rigid", "similarity", "affine", "perspective")
-SMALLEST = 16
 
 
 def _word(name: str, value: Any, words: tuple[str, ...]) -> str:
@@ -52,7 +51,7 @@ def search_of(keywords: Mapping[str, Any]) -> Search:
         "threshold": lambda value: number("threshold", value, 0, 1),
         "rotation": lambda value: min(number("rotation", value, 0, 360), 180.0),
         "scale": _scale,
-        "min_size": lambda value: number("min_size", value, SMALLEST, math.inf),
+        "min_size": lambda value: number("min_size", value, SMALLEST_OBJECT, math.inf),
         "transform": lambda value: _word("transform", value, TRANSFORMS),
         "theta": _theta,
         "weighting": lambda value: _word("weighting", value, ("entropy", "uniform")),

@@ -5,10 +5,11 @@
  * cosines with the image's 21 nearest nodes, and both sides' colours. Further layers reduce that to
  * log-odds, and to a verdict for each node. training/network.py is the same network in floats.
  */
+#include "judge.h"
 #include "warp.c"
 #include "layers.c"
 
-enum { NEAR = 2, NEIGHBOURS = 21, MIDDLE = 64, GUARD = 32 };
+enum { NEAR = 2, NEIGHBOURS = 21, GUARD = 32 };
 enum { MASK = 3, INSIDE = 4 };
 #define DARK 0.07f     /* added before taking logarithms, so that noise in the dark has no colour */
 #define FAINTEST 0.02f /* contrast under this is noise, and is not amplified further */
@@ -22,10 +23,21 @@ enum {
     SMALL_MAP = (GR_MOST_NODES / 2 + 2) * (GR_MOST_NODES / 2 + 2) * GR_MOST_WIDTH
 };
 
-GR_INLINE vi signed_levels(vf v) {
-    return to_levels(MIDDLE + (FULL - MIDDLE) * vf_min(vf_max(v, vf_splat(-1)), vf_splat(1)));
-}
 GR_INLINE vi four_bytes(vi a, vi b, vi c, vi d) { return a | b << 8 | c << 16 | d << 24; }
+
+/* With a border of one pixel, filled with `zero`. */
+static map bordered(uint8_t *memory, int side, int channels, int zero) {
+    const int row = (side + 2) * channels;
+    memset(memory, zero, (size_t)row * (side + 2));
+    return (map){memory + row + channels, side, side, channels, row};
+}
+
+/* Run a layer into `memory`, with a border for the next one. */
+static map next_map(const gr_layer *layer, map from, uint8_t *memory) {
+    const map to = bordered(memory, (from.side + layer->stride - 1) / layer->stride, layer->out, 0);
+    convolve(layer, from, to);
+    return to;
+}
 
 void GR_KERNEL(gr_cut_patch)(const gr_mipmap *image, const double *m, int colours, int side, float *planes) {
     const int plane = side * side;
@@ -109,7 +121,7 @@ void GR_KERNEL(gr_encode)(const gr_network *network, const float *planes, gr_enc
     const int side = network->side, nodes = side / GR_NODE, row = nodes + NEAR;
     uint8_t bytes[(GR_MOST_SIDE + 2) * (GR_MOST_SIDE + 2) * 4], edges[LARGE_MAP], cells[NODE_MAP];
     GR_KERNEL(gr_standardise)(planes, side, bytes, out);
-    const map input = {bytes + (side + 3) * 4, side, 4, (side + 2) * 4};
+    const map input = {bytes + (side + 3) * 4, side, side, 4, (side + 2) * 4};
     const map features = bare(out->features, nodes, layers[GR_FEATURES].out), codes = bare(bytes, nodes, GR_CODE);
     convolve(layers + GR_FEATURES, next_map(layers + GR_CELLS, next_map(layers + GR_EDGES, input, edges), cells),
              features);

@@ -1,6 +1,7 @@
 #ifndef GR_JUDGE_H
 #define GR_JUDGE_H
 
+#include "layers.h"
 #include "warp.h"
 
 enum {
@@ -33,13 +34,6 @@ enum {
     GR_VERDICT,
     GR_LAYERS
 };
-
-/* A convolution from bytes to bytes. `weights` is (out / 16, size, size * in / 4, 16, 4). */
-typedef struct {
-    const int8_t *weights;
-    const float *scale, *bias;
-    int in, out, size, stride;
-} gr_layer;
 
 /* `hidden` is (inputs + 1, GR_HIDDEN) and `answer` (GR_ANSWERS, GR_HIDDEN + 1); biases come last. */
 typedef struct {

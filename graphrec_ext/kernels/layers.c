@@ -1,34 +1,30 @@
-/* Convolutions on bytes. Included by judge.c.
+/* Convolutions on bytes. Included by the kernels that have learned weights.
  *
  * A map is (rows, columns, channels) of bytes from 0 to 127, so that products are exact at every SIMD
  * level. A layer's output is round(clip(scale * sum + bias, 0, 127)): its batch norm, its rectifier and
  * its next input's scale in one step. A tile of positions by 16 channels stays in registers.
  */
 #include "simd.h"
-#include "judge.h"
+#include "layers.h"
 
-enum { BLOCK = 16, BLOCK_PARTS = BLOCK / VW, POSITIONS = VW / 2, FULL = 127 };
+enum { BLOCK = 16, BLOCK_PARTS = BLOCK / VW, POSITIONS = VW / 2, MIDDLE = 64, FULL = 127 };
 
 typedef uint8_t vb __attribute__((vector_size(VW)));
 
 /* `at` is the first pixel, inside any border. */
 typedef struct {
     uint8_t *at;
-    int side, channels, row;
+    int rows, side, channels, row;
 } map;
 
 GR_INLINE uint8_t *pixel(map m, int y, int x) { return m.at + y * m.row + x * m.channels; }
 
-static map bare(uint8_t *memory, int side, int channels) { return (map){memory, side, channels, side * channels}; }
-
-/* With a border of one pixel, filled with `zero`. */
-static map bordered(uint8_t *memory, int side, int channels, int zero) {
-    const int row = (side + 2) * channels;
-    memset(memory, zero, (size_t)row * (side + 2));
-    return (map){memory + row + channels, side, channels, row};
-}
+GR_INLINE map bare(uint8_t *memory, int side, int channels) { return (map){memory, side, side, channels, side * channels}; }
 
 GR_INLINE vi to_levels(vf v) { return vi_from(vf_min(vf_max(v, (vf){0}), vf_splat(FULL)) + 0.5f); }
+
+/* From -1 to 1, about MIDDLE. */
+GR_INLINE vi signed_levels(vf v) { return to_levels(MIDDLE + (FULL - MIDDLE) * vf_max(v, vf_splat(-1))); }
 
 GR_INLINE void store_block(uint8_t *to, const vi levels[BLOCK_PARTS]) {
 #if GR_X86 == 1 /* GCC masks and permutes each half by itself */
@@ -45,7 +41,7 @@ GR_INLINE void store_block(uint8_t *to, const vi levels[BLOCK_PARTS]) {
 
 /* A layer of size over 1 reads the border of `from`. */
 static void convolve(const gr_layer *layer, map from, map to) {
-    const int run = layer->size * layer->in, reach = layer->size > 1, count = to.side * to.side;
+    const int run = layer->size * layer->in, reach = layer->size > 1, count = to.rows * to.side;
     for (int first = 0, y = 0, x = 0; first < count; first += POSITIONS) {
         const uint8_t *windows[POSITIONS];
         uint8_t *targets[POSITIONS];
@@ -78,11 +74,4 @@ static void convolve(const gr_layer *layer, map from, map to) {
             }
         }
     }
-}
-
-/* Run a layer into `memory`, with a border for the next one. */
-static map next_map(const gr_layer *layer, map from, uint8_t *memory) {
-    const map to = bordered(memory, (from.side + layer->stride - 1) / layer->stride, layer->out, 0);
-    convolve(layer, from, to);
-    return to;
 }

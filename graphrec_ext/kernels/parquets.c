@@ -3,12 +3,16 @@
  * The direction is the peak of a profile made of the patch's gradient and its second and fourth
  * harmonics. Turning a parquet moves its nodes and multiplies each complex lane by a phase, so no
  * filter runs twice. Texture is divided by the parquet's energy and lightness is taken relative to
- * its mean, which removes exposure; a share of the mean colour is kept.
+ * its mean, which removes exposure; a share of the mean colour is kept. Two learned layers then
+ * reduce those 144 numbers to a code that other light, views and backgrounds change less.
  */
 #include "cells.c"
+#include "layers.c"
 #include "parquets.h"
 
-enum { PARTS = GR_LANES_PER_CELL / VW };
+enum { PARTS = GR_LANES_PER_CELL / VW, CODED_TOGETHER = 32 };
+#define INPUT_LIMIT 1.5f /* a descriptor's values are clipped to this on their way into bytes */
+#define CODE_STEP (1.0f / 16)
 
 typedef struct {
     vf part[PARTS];
@@ -119,6 +123,23 @@ GR_INLINE void describe(const cell nodes[GR_PARQUET_NODES], float c, float s, fl
         }
 }
 
+GR_INLINE void to_bytes(const float *descriptor, uint8_t *bytes) {
+    for (int at = 0; at < GR_PARQUET_WIDTH; at += BLOCK) {
+        vi levels[BLOCK_PARTS];
+        for (int p = 0; p < BLOCK_PARTS; p++) levels[p] = signed_levels(vf_load(descriptor + at + p * VW) * (1 / INPUT_LIMIT));
+        store_block(bytes + at, levels);
+    }
+}
+
+/* `bytes` is overwritten. */
+static void encode(const gr_layer code[2], uint8_t *bytes, int count, float *restrict out) {
+    uint8_t memory[CODED_TOGETHER * GR_WIDEST_CODE_LAYER];
+    const map hidden = {memory, 1, count, code[0].out, 1};
+    convolve(code, (map){bytes, 1, count, GR_PARQUET_WIDTH, 1}, hidden);
+    convolve(code + 1, hidden, (map){bytes, 1, count, code[1].out, 1});
+    for (int i = 0; i < count * code[1].out; i++) out[i] = (bytes[i] - MIDDLE) * CODE_STEP;
+}
+
 int GR_KERNEL(gr_parquets)(const float *cells, int rows, int columns, const float *points, int count,
                            const gr_parquet_shape *shape, float *xy, float *angles, float *descriptors) {
     const float radius = shape->radius / GR_CELL;
@@ -132,10 +153,17 @@ int GR_KERNEL(gr_parquets)(const float *cells, int rows, int columns, const floa
         for (int found = directions(mean, shape, angles + made); found; found--, made++)
             xy[2 * made] = points[2 * i], xy[2 * made + 1] = points[2 * i + 1];
     }
-    for (int i = 0; i < made; i++) {
+    uint8_t bytes[CODED_TOGETHER * GR_WIDEST_CODE_LAYER];
+    for (int i = 0, waiting = 0; i < made; i++) {
         const float c = cosf(angles[i]), s = sinf(angles[i]);
         sample_nodes(cells, rows, columns, xy[2 * i] / GR_CELL, xy[2 * i + 1] / GR_CELL, radius * c, radius * s, nodes);
-        describe(nodes, c, s, descriptors + (size_t)i * GR_PARQUET_WIDTH);
+        float plain[GR_PARQUET_WIDTH];
+        describe(nodes, c, s, shape->code ? plain : descriptors + (size_t)i * GR_PARQUET_WIDTH);
+        if (!shape->code) continue;
+        to_bytes(plain, bytes + GR_PARQUET_WIDTH * waiting++);
+        if (waiting < CODED_TOGETHER && i + 1 < made) continue;
+        encode(shape->code, bytes, waiting, descriptors + (size_t)(i + 1 - waiting) * shape->code[1].out);
+        waiting = 0;
     }
     return made;
 }

@@ -47,7 +47,7 @@ def photograph(rng: Chance, picture: Array, harshness: float) -> Array:
         streak = paint.turned(np.pad(np.ones((1, rng.whole(3, 8)), np.float32), 1), rng.uniform(0, 180))
         picture = cv2.filter2D(picture, -1, streak / streak.sum())
     elif rng.hit(0.65):
-        picture = cv2.GaussianBlur(picture, (0, 0), rng.spread(0.4, 1.1) * rng.one([1] * 7 + [2.5]))
+        picture = cv2.GaussianBlur(picture, (0, 0), rng.spread(0.4, 1.1) * rng.one([1] * 11 + [2.5]))
     if rng.hit(0.3 * harshness):
         amount = rng.uniform(0.3, 1.2)
         picture = cv2.addWeighted(picture, 1 + amount, cv2.GaussianBlur(picture, (7, 7), 1.5), -amount, 0)
@@ -68,6 +68,8 @@ def _tones(rng: Chance, harshness: float) -> Array:
     """Exposure, white balance, gamma, contrast and haze as a table."""
     warmth, tint = rng.normal(0.04, 0.13 * rng.one([1, 1, 1, 2])), rng.normal(0, 0.03)
     gains = np.exp(harshness * (rng.normal(-0.08, 0.28) + np.array([0.7 * warmth, tint, -1.3 * warmth])))
+    if rng.hit(0.15 * harshness):  # a webcam that burns out, or a dim room
+        gains *= rng.one([rng.uniform(1.3, 2.1), rng.uniform(1.3, 2.1), rng.uniform(0.4, 0.7)])
     levels = (np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(0, 0.22 * harshness)) * gains).clip(0, 1)
     levels += harshness * rng.uniform(-0.3, 0.7) * levels * (1 - levels) * (2 * levels - 1) * 1.5
     haze = harshness * rng.one([0, 0, 0.08, 0.2]) * rng.uniform(-0.4, 1)

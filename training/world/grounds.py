@@ -13,7 +13,7 @@ from training.world.supplies import Supplies
 def material(rng: Chance, supplies: Supplies, height: int, width: int) -> Array:
     """RGB: paint, wood, stone, cloth, tiles or slats."""
     colour = rng.colour(0.15) * rng.uniform(0.6, 1)
-    kind = rng.weighted({"paint": 4, "wood": 2.5, "stone": 2, "woven": 1.2, "photo": 1})
+    kind = rng.weighted({"paint": 4, "wood": 2.5, "stone": 2, "woven": 1.6, "photo": 1})
     if kind == "photo":
         return supplies.photo(rng, width, height)
     shade = rng.uniform(0, 0.08) * rng.field(height, width, 2, 2)
@@ -23,15 +23,13 @@ def material(rng: Chance, supplies: Supplies, height: int, width: int) -> Array:
         shade += rings + rng.field(height, width, height // rng.whole(2, 8), 5) * rng.uniform(0.02, 0.14)
     elif kind == "stone":
         for _ in range(2):
-            grain = rng.spread(1.5, 30)
-            shade += rng.field(height, width, int(height / grain), int(width / grain)) * rng.uniform(
-                0.02, 0.2
-            )
+            grain = rng.spread(1.5, rng.one([6, 30]))
+            shade += rng.field(height, width, int(height / grain), int(width / grain)) * rng.spread(0.03, 0.4)
     elif kind == "woven":
         pitch, duty = rng.spread(4, 70), rng.uniform(0.08, 0.6)
         rows, columns = (np.float32(np.arange(side) / pitch % 1 < duty) for side in (height, width))
         lines = rng.one([np.maximum, np.not_equal, lambda a, b: a + 0 * b])(rows[:, None], columns[None])
-        shade += np.float32(lines) * np.float32(rng.uniform(-0.8, 0.4))
+        shade += np.float32(lines) * np.float32(rng.uniform(-0.9, 0.9))
     picture = cv2.merge([cv2.convertScaleAbs(shade, alpha=level, beta=level) for level in colour])
     return _slanted(rng, picture) if kind in ("wood", "woven") else picture
 

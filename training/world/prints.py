@@ -132,10 +132,10 @@ def _components(canvas: Array, kind: str, rng: Chance, ink: Array) -> None:
             radius = max(1, int(min(0.3 * size[axis] / count, 0.05 * size.min())))
             cv2.circle(canvas, place.astype(int), radius, (*ink, 255), -1, cv2.LINE_AA)
         return
-    for _ in range(rng.whole(5, 25)):
+    for _ in range(rng.whole(8, 40)):
         middle, half = (
             rng.uniform(0.08, 0.92, 2) * size,
-            size.min() * rng.spread(0.015, 0.12) * rng.uniform(0.5, 1.5, 2),
+            size.min() * rng.spread(0.01, 0.12) * rng.uniform(0.5, 1.5, 2),
         )
         shade = rng.one([ink, (25, 25, 28), (200, 200, 195), (170, 150, 110)])
         cv2.rectangle(canvas, (middle - half).astype(int), (middle + half).astype(int), (*shade, 255), -1)

@@ -70,8 +70,15 @@ class Sprite(NamedTuple):
     paint: Array
     """uint8 RGBA: its colours without light, and how much of each pixel the body covers."""
     shot: Shot
+    nearness: Array
+    """The inverse of each pixel's depth, or 0, perhaps on a finer grid."""
     landmarks: Array
     """(LANDMARKS, 3): points of the body that show, in the thing's own frame."""
+
+    def nearness_at(self, xy: Array) -> Array:
+        fine = len(self.nearness) // len(self.pixels)
+        x, y = ((xy + 0.5) * fine).astype(int).clip(0, np.array(self.nearness.shape[::-1]) - 1).T
+        return self.nearness[y, x]
 
 
 def render(meshes: Sequence[Mesh], shot: Shot, light: Light) -> Sprite:
@@ -104,7 +111,7 @@ def render(meshes: Sequence[Mesh], shot: Shot, light: Light) -> Sprite:
         pixels, paint = (
             cv2.resize(each, shot.size, interpolation=cv2.INTER_AREA) for each in (pixels, paint)
         )
-    return Sprite(cv2.cvtColor(pixels, cv2.COLOR_mRGBA2RGBA), paint, shot, landmarks)
+    return Sprite(cv2.cvtColor(pixels, cv2.COLOR_mRGBA2RGBA), paint, shot, nearest, landmarks)
 
 
 def _hollows(nearest: Array, shot: Shot) -> Array:

@@ -215,6 +215,12 @@ def gadget(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
                 .scaled(size)
                 .moved(place)
             )
+        if rng.hit(0.5):
+            comb = paint.inked(
+                np.tile(np.uint8([255, 0, 0]), (2, rng.whole(8, 20))), np.array([190, 180, 150])
+            )
+            legs = meshes.sheet(0.9 * width, 0.3, comb, Finish(0.6, 0.5))
+            parts += [legs.moved((0, y, 0.15), meshes.rotation(0, 90, 0)) for y in (-0.45, 0.45)]
         family.append(Thing(parts, "faced"))
     return family
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphrec import geometry
+from graphrec import geometry, ranges
 from graphrec.arrays import Array
 from graphrec.errors import InputError
 from graphrec.inputs.images import Picture
@@ -30,8 +30,11 @@ from graphrec_ext.warp import Mipmap
 if TYPE_CHECKING:
     from graphrec.pipeline.model import Model
 
-SMALLEST = 48
-"""The length of an object in the coarsest view that is learned of it."""
+SMALLEST, LEAST = 48, 24
+"""The length of an object in the coarsest view that is learned of it. A small example is learned down to
+half its own length instead, but no further than the second: an image is enlarged to go below that."""
+PARTS_OF_IMAGE = 24
+"""An image is searched for objects down to its long side over this, or half the smallest example."""
 LARGEST_AREA = 128 * 128
 """The pixels of an object in the finest one."""
 STEPS = 3
@@ -95,9 +98,12 @@ class Pyramid(Framing):
             least = 2.0 ** math.floor(math.log2((search.min_size or SMALLEST) / SMALLEST))
             zoom = max(least, 2.0 ** math.ceil(math.log2(search.scale[0] * self.finest[0] / SLACK)))
             last = search.scale[1] * self.finest[1] * 2 / SLACK * 1.003
+        elif search.min_size:
+            zoom, last = search.min_size / SMALLEST, math.inf
         else:
-            length = search.min_size or max(SMALLEST, min(max(size) / 24, self.shortest))
-            zoom, last = length / SMALLEST, math.inf
+            half = max(self.shortest / 2, ranges.SMALLEST_OBJECT) / _coarsest(self.shortest)
+            zoom, last = min(max(1, max(size) / PARTS_OF_IMAGE / SMALLEST), half), math.inf
+            zoom = max(zoom, math.sqrt(math.prod(size) / (MEGAPIXELS * 0.999e6)))
         zooms: list[float] = []
         while min(size) / zoom >= 8 and (not zooms or (zoom <= last and max(size) / zoom >= 56)):
             zooms.append(zoom)
@@ -105,9 +111,13 @@ class Pyramid(Framing):
         return zooms
 
 
+def _coarsest(length: float) -> float:
+    return min(SMALLEST, max(LEAST, length / 2))
+
+
 def _steps(cutout: Cutout) -> range:
     """An example's zooms, as powers of 2^(1/STEPS). They span an octave at least."""
-    coarsest = math.floor(STEPS * math.log2(max(1, cutout.size / SMALLEST) * SLACK))
+    coarsest = math.floor(STEPS * math.log2(max(1, cutout.size / _coarsest(cutout.size)) * SLACK))
     zoom = max(cutout.matrix[0, 0], math.sqrt(cutout.area / LARGEST_AREA))
     return range(min(math.ceil(STEPS * math.log2(zoom / SLACK)), coarsest - STEPS + 1), coarsest + 1)
 
