@@ -28,6 +28,8 @@ class Truth:
     matrix: Array | None = None
     points: Array | None = None
     """On the object, in its example."""
+    optional: bool = False
+    """Mostly hidden: finding it and missing it both count for nothing."""
 
 
 @dataclass(frozen=True)
@@ -71,14 +73,31 @@ def _grey(image: Array) -> Array:
     return np.repeat(np.rint(image @ LUMA).astype(np.uint8)[..., None], 3, axis=2)
 
 
+def _unlearned(seed: int, learned: Sequence[tuple[int, int]], period: int) -> list[Array]:
+    """For each learned (object, degrees), a view less than `period` degrees further round.
+
+    Clutter is cut from these. Pieces of the learned pictures would be exact false matches.
+    """
+    steps = np.random.default_rng([seed, 11]).integers(1, period // 5, len(learned)).tolist()
+    return [
+        datasets.coil(number, (degrees + 5 * step) % 360).image
+        for (number, degrees), step in zip(learned, steps, strict=True)
+    ]
+
+
+def _coil(views: Sequence[tuple[int, int]]) -> list[tuple[str, Shot]]:
+    return [(f"obj{number}", datasets.coil(number, degrees)) for number, degrees in views]
+
+
 def turntable(kind: str, seed: int) -> Case:
     """COIL-100 learned from four views 90 degrees apart, and asked three other views of each object."""
     rng = np.random.default_rng([seed, 1])
     first = 5 * int(rng.integers(18))
-    case = _learning([(f"obj{n}", datasets.coil(n, first + 90 * k)) for n in range(1, 101) for k in range(4)])
+    views = [(n, first + 90 * k) for n in range(1, 101) for k in range(4)]
+    case, others = _learning(_coil(views)), _unlearned(seed, views, 90)
     for number in np.repeat(range(1, 101), 3).tolist():
         shot = datasets.coil(number, int(first + 5 * rng.integers(1, 18) + 90 * rng.integers(4)) % 360)
-        pool = case.images[: 4 * number - 4] + case.images[4 * number :]
+        pool = others[: 4 * number - 4] + others[4 * number :]
         side = 256 if kind == "turned" else 160
         image, centre = clutter(rng, pool, side, side), side / 2 + rng.uniform(-16, 16, 2)
         matrix = placing(shot, (centre.round() + 0.5).tolist())
@@ -296,13 +315,20 @@ def mixed(seed: int) -> Case:
     )
 
 
+def _one_view_each(seed: int) -> tuple[list[tuple[str, Shot]], list[list[Array]]]:
+    """A view of each COIL-100 object, and what to cut its clutter from."""
+    rng = np.random.default_rng([seed, 5])
+    views = [(n, 5 * int(rng.integers(72))) for n in range(1, 101)]
+    others = _unlearned(seed, views, 360)
+    return _coil(views), [others[:n] + others[n + 1 :] for n in range(len(views))]
+
+
 def placement(seed: int) -> Case:
     """One view of each COIL-100 object, turned, scaled and relit, to be placed within a pixel."""
-    rng = np.random.default_rng([seed, 5])
-    shots = [(f"obj{n}", datasets.coil(n, 5 * int(rng.integers(72)))) for n in range(1, 101)]
+    rng, (shots, pools) = np.random.default_rng([seed, 12]), _one_view_each(seed)
     case = _learning(shots, "placed")
-    for index, (label, shot) in enumerate(shots):
-        image = clutter(rng, case.images[:index] + case.images[index + 1 :], 256, 256)
+    for (label, shot), pool in zip(shots, pools, strict=True):
+        image = clutter(rng, pool, 256, 256)
         case.truths.append([_put(image, label, shot, _any_way(rng, shot, rng.uniform(104, 152, 2)))])
         case.queries.append(relit(rng, image))
     return case
@@ -310,9 +336,8 @@ def placement(seed: int) -> Case:
 
 def tiny(seed: int) -> Case:
     """As `placement`, but six to a scene at 48 to 72 pixels, with half of the objects unknown."""
-    rng, case = np.random.default_rng([seed, 8]), placement(seed)
-    shots = list(zip(case.labels, map(Shot, case.images, case.masks or []), strict=True))
-    case, pool = _learning(shots[::2], "found"), case.images[1::2]
+    rng, (shots, _) = np.random.default_rng([seed, 8]), _one_view_each(seed)
+    case, pool = _learning(shots[::2], "found"), [shot.image for _, shot in shots[1::2]]
     for _ in range(40):
         _fill(rng, case, pool, [shots[n] for n in rng.integers(100, size=6)], np.asarray, (0.42, 0.62))
     return case
@@ -336,17 +361,17 @@ def strangers(seed: int) -> Case:
 
 def edges(seed: int) -> Case:
     """As `placement`, but tilted, blurred and with up to 40% of the object outside the frame."""
-    rng, case = np.random.default_rng([seed, 6]), placement(seed)
-    case = replace(case, queries=[], truths=[], measure="found")
-    for index, shot in enumerate(map(Shot, case.images, case.masks or [])):
-        image = clutter(rng, case.images[:index] + case.images[index + 1 :], 240, 320)
+    rng, (shots, pools) = np.random.default_rng([seed, 6]), _one_view_each(seed)
+    case = _learning(shots, "found")
+    for (label, shot), pool in zip(shots, pools, strict=True):
+        image = clutter(rng, pool, 240, 320)
         tilt = np.array([[1, 0, 0], [0, rng.uniform(0.7, 1), 0], [*rng.uniform(-0.0015, 0.0015, 2), 1]])
         centre = geometry.shift(rng.choice([18, 301]), rng.uniform(70, 170))
         matrix = (
             centre @ geometry.turn(rng.uniform(0, 360)) @ tilt @ _any_way(rng, shot, np.zeros(2), (0.9, 1.5))
         )
         points = geometry.apply(matrix, _put(image, "", shot, matrix).points)
-        case.truths.append([Truth(case.labels[index], (*points.min(axis=0), *points.max(axis=0)))])
+        case.truths.append([Truth(label, (*points.min(axis=0), *points.max(axis=0)))])
         case.queries.append(
             np.asarray(Image.fromarray(image).filter(ImageFilter.GaussianBlur(rng.uniform(0, 1.8))))
         )
