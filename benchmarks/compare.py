@@ -3,6 +3,7 @@
     python -m benchmarks.compare                                  everything
     python -m benchmarks.compare --only speed                     time and memory, on a sample of queries
     python -m benchmarks.compare --only accuracy --systems graphrec --cases turned scenes --seeds 1
+    python -m benchmarks.compare --only accuracy --systems dino --seeds 1 --queries 100
 
 Each system runs on one thread, in a fresh process for each measurement. The peers have no default
 threshold, so their F1 is taken at the best one; graphrec's is taken at its default.
@@ -23,6 +24,7 @@ import numpy as np
 
 import graphrec
 
+from . import embeddings
 from .cases import CASES, Case
 from .measures import accuracy, answers
 
@@ -42,6 +44,7 @@ SCORED = (
     "placement",
 )
 TIMED = ("upright", "turned", "cartons", "covers", "scenes")
+ANY_ANGLE = ("turned", "small")
 
 
 class Cost(NamedTuple):
@@ -105,9 +108,10 @@ def _untaught(system: str, case: Case) -> Any:
     return peers.RootSift() if system == "sift" else peers.Dinov2()
 
 
-def _takes_part(system: str, case: Case) -> bool:
-    """DINOv2's patches are too coarse to place anything, and narrowing the search does not change it."""
-    return system != "dino" or (case.measure == "named" and not case.settings)
+def _takes_part(system: str, name: str, case: Case) -> bool:
+    """DINOv2's patches are too coarse to place anything, narrowing the search does not change it, and it
+    is learned upright, so it is not asked about turned objects."""
+    return system != "dino" or (case.measure == "named" and not case.settings and name not in ANY_ANGLE)
 
 
 def _score(system: str, case: Case) -> float:
@@ -115,6 +119,7 @@ def _score(system: str, case: Case) -> float:
     return accuracy(case, answers(taught, case), best_threshold=system != "graphrec")
 
 
+@embeddings.afresh()
 def _cost(system: str, case: Case, clock: Callable[[], float]) -> Cost:
     """Imports are not timed. Each timed query is new to the system."""
     learner = _untaught(system, case)
@@ -126,15 +131,15 @@ def _cost(system: str, case: Case, clock: Callable[[], float]) -> Cost:
     return Cost(learned - start, (clock() - learned) / len(case.queries), peak_memory())
 
 
-def accuracies(names: Iterable[str], systems: list[str], seeds: int) -> None:
-    """Print each system's mean over the seeds."""
+def accuracies(names: Iterable[str], systems: list[str], seeds: int, queries: int | None) -> None:
+    """Print each system's mean over the seeds, on all queries or on at most so many."""
     print_head("Case", *(f"{SYSTEMS[system]}, %" for system in systems))
     for name in names:
         scores: dict[str, list[float]] = {system: [] for system in systems}
         for seed in range(1 if name in ("cartons", "covers") else seeds):  # real photos have no seed
-            case = CASES[name](seed)
+            case = sampled(CASES[name](seed), queries) if queries else CASES[name](seed)
             for system in systems:
-                if _takes_part(system, case):
+                if _takes_part(system, name, case):
                     scores[system].append(isolated(_score, system, case))
         print_row(f"`{name}`", *(f"{np.mean(each):.1f}" if each else "" for each in scores.values()))
 
@@ -147,7 +152,7 @@ def costs(names: Iterable[str], systems: list[str], sample: int, clock: Callable
     for name in names:
         case, first = sampled(CASES[name](0), sample), None
         for system in systems:
-            if _takes_part(system, case):
+            if _takes_part(system, name, case):
                 cost = isolated(
                     _cost, system, sampled(case, sample // 4 + 1) if system == "dino" else case, clock
                 )
@@ -163,11 +168,12 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=CASES, metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     parser.add_argument("--seeds", type=int, default=3, help="how many, from 0, for accuracy")
+    parser.add_argument("--queries", type=int, help="score only so many of each case, evenly spread")
     parser.add_argument("--sample", type=int, default=30, help="queries to time; DINOv2 takes a quarter")
     parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
     options = parser.parse_args()
     if options.only != "speed":
-        accuracies(options.cases or SCORED, options.systems, options.seeds)
+        accuracies(options.cases or SCORED, options.systems, options.seeds, options.queries)
     if options.only != "accuracy":
         clock = time.process_time if options.cpu else time.perf_counter
         costs(options.cases or TIMED, options.systems, options.sample, clock)

@@ -1,6 +1,6 @@
 """What one would use instead of graphrec, behind the same `fit`, `predict` and `detect`, on one thread."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +11,7 @@ from graphrec import geometry
 from graphrec.arrays import Array
 from graphrec.pipeline.views.background import foreground
 
+from .embeddings import kept
 from .measures import overlap
 
 cv2.setNumThreads(1)
@@ -22,7 +23,7 @@ class Placed(NamedTuple):
     label: str
     score: float
     box: tuple[float, ...]
-    matrix: Array
+    matrix: Array | None = None
 
 
 class Pairs(NamedTuple):
@@ -36,6 +37,14 @@ class Pairs(NamedTuple):
     """Complex: the turn and scale that each pair implies by itself; 0 where it implies none."""
 
 
+class Fit(NamedTuple):
+    """A map from an example to an image, the pairs that follow it, and its turn and scale."""
+
+    matrix: Array
+    inliers: Array
+    turn: complex
+
+
 def _resampled(image: Array, width: int, height: int) -> tuple[Array, Array]:
     """The image at another size, and the map back to the original."""
     method = cv2.INTER_AREA if width < image.shape[1] else cv2.INTER_CUBIC
@@ -47,12 +56,23 @@ def _covered(mask: Array, width: int, height: int) -> Array:
     return np.asarray(cv2.resize(mask * np.uint8(255), (width, height), interpolation=cv2.INTER_AREA) > 127)
 
 
+def apart(found: Iterable[Placed], most: float) -> list[Placed]:
+    """Best first, without those that overlap a better one by more than `most`."""
+    chosen: list[Placed] = []
+    for each in sorted(found, key=lambda each: each.score, reverse=True):
+        if not any(overlap(each.box, better.box) > most for better in chosen):
+            chosen.append(each)
+    return chosen
+
+
 class Peer:
     """Local features, placed by RANSAC. A plain background is left out just as graphrec leaves it out."""
 
     tolerance: float
     """For RANSAC, in pixels of an image of up to LONGEST."""
     LONGEST = 1024
+    OVERLAP = 0.3
+    """The most that a detection may share with a better one."""
 
     def learn(self, images: Sequence[Array], masks: list[Array]) -> None:
         raise NotImplementedError
@@ -73,22 +93,27 @@ class Peer:
         self.learn(images, masks)
         return self
 
+    def fitted(self, sources: Array, targets: Array, tolerance: float) -> Fit | None:
+        """The similarity that most pairs agree on."""
+        affine, inliers = cv2.estimateAffinePartial2D(sources, targets, None, cv2.RANSAC, tolerance)
+        if affine is None:
+            return None
+        return Fit(np.vstack([affine, (0, 0, 1)]), inliers.ravel().astype(bool), complex(*affine[:, 0]))
+
     def copies(self, pairs: Pairs, image: Array) -> Iterator[Placed]:
-        """Each similarity that three or more pairs agree on, taking those pairs away in turn."""
+        """Each placement that three or more pairs agree on, taking those pairs away in turn."""
         example, sources, targets, weights, turns = pairs
         outline, tolerance = self.outlines[example], self.tolerance * max(1, max(image.shape) / self.LONGEST)
         while len(weights) >= 3:
-            affine, inliers = cv2.estimateAffinePartial2D(sources, targets, None, cv2.RANSAC, tolerance)
-            if affine is None:
+            if (fit := self.fitted(sources, targets, tolerance)) is None:
                 return
-            matrix, inliers = np.vstack([affine, (0, 0, 1)]), inliers.ravel().astype(bool)
+            matrix, inliers, turn = fit
             corners = geometry.apply(matrix, outline)
             if not 24 < np.ptp(corners, axis=0).max() < 3 * max(image.shape):
                 return
             box = (*corners.min(axis=0), *corners.max(axis=0))
             # As in Lowe's Hough vote, a pair's own turn and scale must agree too.
-            fitted = complex(*affine[:, 0])
-            agreeing = inliers & ((turns == 0) | (np.abs(turns - fitted) < 0.5 * abs(fitted)))
+            agreeing = inliers & ((turns == 0) | (np.abs(turns - turn) < 0.5 * abs(turn)))
             score = weights[agreeing].sum() + 0.1 * weights[inliers].sum()
             yield Placed(self.labels[example], float(score), box, matrix)
             if inliers.sum() < 3:
@@ -98,11 +123,7 @@ class Peer:
     def detect(self, image: Array) -> list[Placed]:
         """Every placement that no better one overlaps, best first, with no threshold."""
         found = [each for pairs in self.leaders(image, 40) for each in islice(self.copies(pairs, image), 3)]
-        apart: list[Placed] = []
-        for each in sorted(found, key=lambda each: each.score, reverse=True):
-            if not any(overlap(each.box, better.box) > 0.3 for better in apart):
-                apart.append(each)
-        return apart
+        return apart(found, self.OVERLAP)
 
 
 class RootSift(Peer):
@@ -165,15 +186,40 @@ class RootSift(Peer):
         return list(map(self._name, images))
 
 
-class Dinov2(Peer):
-    """DINOv2-small (Oquab et al., 2023) in bfloat16, by its patch tokens, which bear clutter far better
-    than the class token. An example scores the mean, over its patches, of their best cosine in the image.
+class MagsacSift(RootSift):
+    """RootSIFT for real scenes, where objects tilt and overlap. MAGSAC++ (Barath et al., 2020) fits an
+    affine map to the pairs near each similarity, and that is kept if more pairs follow it.
 
-    Examples and close-ups are seen at 224 pixels and larger images at 448, all as they stand.
+    MAGSAC by itself does worse, for affine maps and more so for homographies: too few pairs are right.
+    """
+
+    OVERLAP = 0.5
+
+    def fitted(self, sources: Array, targets: Array, tolerance: float) -> Fit | None:
+        def errors(matrix: Array) -> Array:
+            return np.asarray(np.linalg.norm(geometry.apply(matrix, sources) - targets, axis=1))
+
+        rigid = super().fitted(sources, targets, tolerance)
+        if rigid is None or rigid.inliers.sum() < 5:
+            return rigid
+        near = errors(rigid.matrix) < 5 * tolerance
+        affine, _ = cv2.estimateAffine2D(sources[near], targets[near], None, cv2.USAC_MAGSAC, tolerance, 300)
+        if affine is None:
+            return rigid
+        matrix = np.vstack([affine, (0, 0, 1)])
+        return max(rigid, Fit(matrix, errors(matrix) < tolerance, rigid.turn), key=lambda f: f.inliers.sum())
+
+
+class Dinov2(Peer):
+    """DINOv2-small (Oquab et al., 2023) by its patch tokens, which bear clutter far better than the class
+    token. An example scores the mean, over its patches, of their best cosine in the image.
+
+    Examples and close-ups are seen at 224 pixels and larger images at 448, all as they stand. It runs in
+    bfloat16 where the CPU has that, and otherwise in float32.
     """
 
     tolerance = 16.0
-    PATCH, CLOSE_UP = 14, 160
+    NAME, PATCH, CLOSE_UP = "facebook/dinov2-small", 14, 160
 
     def __init__(self) -> None:
         import torch
@@ -181,7 +227,22 @@ class Dinov2(Peer):
 
         torch.set_num_threads(1)
         torch.set_grad_enabled(False)
-        self.network = AutoModel.from_pretrained("facebook/dinov2-small", dtype=torch.bfloat16).eval()
+        self.dtype = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        self.network = AutoModel.from_pretrained(self.NAME, dtype=self.dtype).eval()
+
+    def _tokens(self, pixels: Array) -> Array:
+        """At length 1: the class token, then the patches' row by row."""
+        import torch
+
+        standard = (pixels - np.float32([123.675, 116.28, 103.53])) / np.float32([58.395, 57.12, 57.375])
+        batch = torch.from_numpy(standard).movedim(2, 0).unsqueeze(0).to(self.dtype)
+        tokens = self.network(batch).last_hidden_state[0].float()
+        return np.asarray(tokens / tokens.norm(dim=1, keepdim=True))
+
+    def class_token(self, image: Array) -> Array:
+        """Of the whole picture, at 224 pixels square."""
+        pixels, _ = _resampled(image, 16 * self.PATCH, 16 * self.PATCH)
+        return kept(f"{self.NAME}/class", lambda each: self._tokens(each)[0].copy(), pixels)
 
     def _patches(self, image: Array, across: int, mask: Array | None = None) -> tuple[Array, Any]:
         """Their centres and unit tokens, with so many along the longer side."""
@@ -189,14 +250,10 @@ class Dinov2(Peer):
 
         rows, columns = (max(1, round(across * side / max(image.shape))) for side in image.shape[:2])
         pixels, back = _resampled(image, self.PATCH * columns, self.PATCH * rows)
-        standard = (pixels - np.float32([123.675, 116.28, 103.53])) / np.float32([58.395, 57.12, 57.375])
-        batch = torch.from_numpy(standard).movedim(2, 0).unsqueeze(0).bfloat16()
-        tokens = self.network(batch).last_hidden_state[0, 1:].float()
-        kept = np.ones((rows, columns), bool) if mask is None else _covered(mask, columns, rows)
-        centres = geometry.apply(back, (np.argwhere(kept)[:, ::-1] + 0.5) * self.PATCH - 0.5)
-        return centres.astype(np.float32), (tokens / tokens.norm(dim=1, keepdim=True))[
-            kept.ravel()
-        ].bfloat16()
+        inside = np.ones((rows, columns), bool) if mask is None else _covered(mask, columns, rows)
+        centres = geometry.apply(back, (np.argwhere(inside)[:, ::-1] + 0.5) * self.PATCH - 0.5)
+        tokens = kept(self.NAME, self._tokens, pixels)[1:][inside.ravel()]
+        return centres.astype(np.float32), torch.from_numpy(tokens).to(self.dtype)
 
     def learn(self, images: Sequence[Array], masks: list[Array]) -> None:
         self.examples = [self._patches(image, 16, mask) for image, mask in zip(images, masks, strict=True)]
