@@ -1,5 +1,6 @@
 """Readers for the public data sets, under the folder that GRAPHREC_DATA names (docs/benchmarks.md)."""
 
+import json
 import os
 import re
 from functools import cache
@@ -10,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from graphrec.arrays import Array
+from graphrec.inputs.outlines import Outline
 
 
 class Shot(NamedTuple):
@@ -17,6 +19,15 @@ class Shot(NamedTuple):
 
     image: Array
     mask: Array
+
+
+class Annotation(NamedTuple):
+    """An object in a photo. The box runs along its outer edges, with pixel centres on whole numbers."""
+
+    label: str
+    box: tuple[float, ...]
+    outline: Outline | None
+    crowd: bool
 
 
 def folder(name: str) -> Path:
@@ -67,3 +78,22 @@ def labelled(name: str, part: str) -> tuple[list[Array], list[str]]:
     """The images and labels under NAME/PART/LABEL/, where PART is `examples` or `photos`."""
     paths = sorted((folder(name) / part).glob("*/*.jpg"))
     return [rgb(path) for path in paths], [path.parent.name for path in paths]
+
+
+def annotated(name: str, part: str) -> list[tuple[Array, list[Annotation]]]:
+    """The photos of the COCO file scenes/NAME/PART.json, each with its objects.
+
+    Unlike `graphrec.read_examples`, this keeps the objects that are marked `iscrowd`.
+    """
+    home = folder(f"scenes/{name}")
+    document = json.loads((home / f"{part}.json").read_text())
+    names = {kind["id"]: kind["name"] for kind in document["categories"]}
+    objects: dict[int, list[Annotation]] = {photo["id"]: [] for photo in document["images"]}
+    for each in document["annotations"]:
+        corner, size = np.reshape(each["bbox"], (2, 2))
+        box = tuple((np.concatenate([corner, corner + size]) - 0.5).tolist())
+        outline = Outline(tuple(map(tuple, each["segmentation"]))) if each.get("segmentation") else None
+        objects[each["image_id"]].append(
+            Annotation(names[each["category_id"]], box, outline, bool(each.get("iscrowd")))
+        )
+    return [(rgb(home / photo["file_name"]), objects[photo["id"]]) for photo in document["images"]]

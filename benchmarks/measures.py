@@ -1,13 +1,23 @@
 """Scores any system that has graphrec's `predict` and `detect` on a case."""
 
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphrec import geometry
+from graphrec.arrays import Array
 
 from .cases import Case, Truth
+
+
+class Outcome(NamedTuple):
+    """Of one detection."""
+
+    label: str
+    score: float
+    right: bool
 
 
 def overlap(a: Sequence[float], b: Sequence[float]) -> float:
@@ -33,23 +43,46 @@ def accuracy(case: Case, given: list[Any], best_threshold: bool = False) -> floa
         return 100 * float(
             np.mean([bool(found) and _within_a_pixel(found[0], truth) for found, (truth,) in pairs])
         )
-    judged = sorted((each for found, truths in pairs for each in _judged(found, truths)), reverse=True)
-    right = np.cumsum([0, *(is_right for _, is_right in judged)])
-    f1 = 200 * right / (np.arange(len(right)) + sum(map(len, case.truths)))
-    return float(f1.max() if best_threshold else f1[-1])
+    outcomes = [each for found, truths in pairs for each in judged(found, truths)]
+    return f1(outcomes, sum(map(len, case.truths)), best_threshold)
 
 
-def _judged(detections: Sequence[Any], truths: list[Truth]) -> list[tuple[float, bool]]:
-    """Each detection's score, and whether it is the first to overlap a true box of its label by half."""
-    unclaimed, judged = dict(enumerate(truths)), []
-    for found in detections:
-        claims = [
-            n
-            for n, truth in unclaimed.items()
-            if truth.label == found.label and overlap(found.box, truth.box or ()) >= 0.5
-        ]
-        judged.append((found.score, bool(claims) and bool(unclaimed.pop(claims[0]))))
-    return judged
+def judged(detections: Sequence[Any], truths: list[Truth], least: float = 0.5) -> list[Outcome]:
+    """Best first, each detection claims the free true box of its label that it overlaps most.
+
+    It is right if that overlap is at least `least`. One that claims an optional box is left out.
+    """
+    free, outcomes = dict(enumerate(truths)), []
+    for found in sorted(detections, key=lambda each: -each.score):
+        shares = {n: overlap(found.box, t.box or ()) for n, t in free.items() if t.label == found.label}
+        right = bool(max(shares.values(), default=0) >= least)
+        if not (right and free.pop(max(shares, key=shares.__getitem__)).optional):
+            outcomes.append(Outcome(found.label, found.score, right))
+    return outcomes
+
+
+def _cuts(outcomes: Sequence[Outcome]) -> tuple[Array, Array]:
+    """How many detections are kept, and how many of them are right, at each threshold that parts them."""
+    ranked = sorted(outcomes, key=lambda each: -each.score)
+    kept = np.flatnonzero(np.diff([np.inf, *(each.score for each in ranked), -np.inf]))
+    return kept, np.cumsum([0, *(each.right for each in ranked)])[kept]
+
+
+def f1(outcomes: Sequence[Outcome], wanted: int, best_threshold: bool = False) -> float:
+    """In per cent, given how many objects there were to find."""
+    kept, right = _cuts(outcomes)
+    scores = 200 * right / (kept + wanted)
+    return float(scores.max() if best_threshold else scores[-1])
+
+
+def mean_average_precision(outcomes: Sequence[Outcome], wanted: Counter[str]) -> float:
+    """In per cent: the area under each label's interpolated precision and recall, averaged over labels."""
+    areas = []
+    for label, count in wanted.items():
+        kept, right = _cuts([each for each in outcomes if each.label == label])
+        envelope = np.maximum.accumulate((right[1:] / kept[1:])[::-1])[::-1]
+        areas.append(envelope @ np.diff(right) / count)
+    return 100 * float(np.mean(areas))
 
 
 def _within_a_pixel(found: Any, truth: Truth) -> bool:
