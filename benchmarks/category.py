@@ -2,13 +2,15 @@
 
 `accuracy` names the kind of every view of unseen objects: one of each kind at a time, or with --full each
 by itself. `ablation` repeats that on 1,024 landmarks and every other view (all with --full), with one
-ingredient changed. `scale` times a large model, of turned copies of the views.
+ingredient changed. `scale` times a large model, of turned copies of the views. `dino` puts DINOv2-small
+through the folds of `accuracy`.
 """
 
 import argparse
 import resource
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from PIL import Image
 import graphrec
 from graphrec.arrays import Array
 
+from .compare import print_head, print_row
 from .eth80 import AREA_OF, Views
 
 ABLATIONS: dict[str, dict[str, Any]] = {
@@ -29,6 +32,12 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 }
 
 
+def _by_kind(truth: list[Array], hits: list[Any]) -> Array:
+    """(ways of asking, kinds): the per cent right, from each fold's kinds and its hits in each way."""
+    kinds, hit = np.concatenate(truth), np.hstack(hits)
+    return 100 * np.stack([hit[:, kinds == kind].mean(axis=1) for kind in AREA_OF], axis=1)
+
+
 def right(views: Views, full: bool, masked: bool = True, **keywords: Any) -> Array:
     """(2, kinds): the per cent named rightly when asked with masks, and without."""
     truth, hits = [], []
@@ -37,8 +46,7 @@ def right(views: Views, full: bool, masked: bool = True, **keywords: Any) -> Arr
         rec.fit(learned.images, learned.kinds, learned.masks if masked else None)
         truth.append(asked.kinds)
         hits.append([rec.predict(asked.images, masks) == asked.kinds for masks in (asked.masks, None)])
-    kinds, hit = np.concatenate(truth), np.hstack(hits)
-    return 100 * np.stack([hit[:, kinds == kind].mean(axis=1) for kind in AREA_OF], axis=1)
+    return _by_kind(truth, hits)
 
 
 def accuracy(views: Views, options: argparse.Namespace) -> None:
@@ -47,6 +55,20 @@ def accuracy(views: Views, options: argparse.Namespace) -> None:
         rows = right(views, options.full, learned == "yes", workers=options.workers)
         for asked, row in zip(("yes", "no"), rows, strict=True):
             print(f"| {learned} | {asked} | **{row.mean():.1f}** |", *(f"{rate:.1f} |" for rate in row))
+
+
+def dino(views: Views, options: argparse.Namespace) -> None:
+    """Each view takes the kind of the learned view with the nearest class token. No mask is used."""
+    from .peers import Dinov2
+
+    tokens = replace(views, images=np.stack(list(map(Dinov2().class_token, views.images))))
+    truth, hits = [], []
+    for learned, asked in tokens.by_object(options.full):
+        truth.append(asked.kinds)
+        hits.append([learned.kinds[(asked.images @ learned.images.T).argmax(axis=1)] == asked.kinds])
+    (row,) = _by_kind(truth, hits)
+    print_head("System", "All", *AREA_OF)
+    print_row("DINOv2-small", f"**{row.mean():.1f}**", *(f"{rate:.1f}" for rate in row))
 
 
 def ablation(views: Views, options: argparse.Namespace) -> None:
@@ -90,7 +112,7 @@ def scale(views: Views, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    experiments = {each.__name__: each for each in (accuracy, ablation, scale)}
+    experiments = {each.__name__: each for each in (accuracy, dino, ablation, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("experiment", choices=experiments)
     parser.add_argument("--full", action="store_true", help="leave each of the 80 objects out by itself")
