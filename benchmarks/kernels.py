@@ -1,13 +1,11 @@
-"""The default preset's kernels beside one core's limits, and its approximate search beside FAISS.
+"""The default preset's kernels beside one core's limits.
 
-    python -m benchmarks.kernels [--only limits faiss]
+    python -m benchmarks.kernels
 
 Times are CPU times on one thread.
 """
 
 import sys
-from collections.abc import Callable, Iterator
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -22,8 +20,8 @@ from graphrec.pipeline.views import pyramid
 from graphrec_ext import elastic, simd
 
 from .cases import CASES
-from .compare import isolated, parser_of, print_head, print_row, recognizer, sampled
-from .limits import Kernel, Meter, seconds
+from .compare import isolated, parser_of, recognizer, sampled
+from .limits import Kernel, Meter
 from .measures import answers
 
 CELL_PRODUCTS = (50 / 2 + 110 / 4) + (3 * 3 / 2 + 3 * 3 / 4) + 10 * 5 * (1 / 8 + 1 / 16)
@@ -34,7 +32,6 @@ MOVE_PRODUCTS = 25 * (12 + 3 + 12 + 6)
 """For each node (kernels/elastic.c): every move's texture, colour, pooling and moments."""
 WARP_PRODUCTS = 9 + 3 * 3
 """For each pixel: the map, and three bilinear samples."""
-Search = Callable[[Array], Array]
 
 
 def _scanned(_: Any, levels: list[tuple[list[Lists], int]], codes: Array) -> float:
@@ -105,93 +102,9 @@ def against_limits() -> None:
         print(f"\n`{name}`, {simd.level()}\n\n{meter.table()}", flush=True)
 
 
-def _faiss_searches(entries: Array, count: int) -> Iterator[tuple[str, list[Search]]]:
-    """Each index, searched with ever more probes. There are about sqrt(N) lists, found by a flat search,
-    or four times as many, found by a graph or a fast scan."""
-    import faiss
-
-    faiss.omp_set_num_threads(1)
-    width, few = entries.shape[1], 2 ** round(np.log2(len(entries)) / 2)
-    scan = f"PQ{width}x4fs"
-
-    @cache
-    def centres(lists: int) -> Array:
-        means = faiss.Kmeans(width, lists, niter=5, spherical=True, max_points_per_centroid=39)
-        means.train(entries)
-        return np.asarray(means.centroids)
-
-    def run(index: Any, probes: int, queries: Array) -> Array:
-        index.nprobe = probes
-        if hasattr(coarse := faiss.downcast_index(index.quantizer), "hnsw"):
-            coarse.hnsw.efSearch = max(8, 2 * probes)
-        return np.asarray(index.search(queries, count)[1])
-
-    for recipe in (f"IVF{few},SQ8", f"IVF{4 * few}_HNSW32,SQ8", f"IVF{4 * few}({scan}),{scan}"):
-        index = faiss.index_factory(width, recipe, faiss.METRIC_INNER_PRODUCT)
-        coarse = faiss.downcast_index(index.quantizer)
-        coarse.train(centres(index.nlist))
-        coarse.add(centres(index.nlist))
-        index.train(entries[:: len(entries) // 2500 + 1])
-        index.add(entries)
-        yield recipe, [partial(run, index, probes) for probes in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)]
-
-
-def against_faiss() -> None:
-    """The `turned` model's own codes, searched for one image's parquets at a time.
-
-    Recall is the share of the true nearest few that are returned. FAISS's time is interpolated to
-    graphrec's recall between two numbers of probes.
-    """
-    import faiss
-
-    case = sampled(CASES["turned"](0), 12)
-    model = recognizer().fit(case.images, case.labels, case.masks)
-    channel = model.model_.channels[0]
-    memory: Any = channel.memories[0]
-    views = ([view for run in model.trace(image).query.views for view in run] for image in case.queries)
-    batches = [memory.projection(channel.describe(each)[0].vectors()) for each in views]
-    codes, ids, _ = memory.segments[0].unpack()
-    entries, count = codes[ids.argsort()] / np.float32(127), memory.neighbours
-    floats = [batch / np.float32(127) for batch in batches]
-    truth = faiss.knn(np.vstack(floats)[::8], entries, count, faiss.METRIC_INNER_PRODUCT)[1]
-
-    def measure(run: Search, queries: list[Array]) -> tuple[float, float]:
-        """Recall, and microseconds for each query."""
-        found = np.vstack(list(map(run, queries)))
-        time = min(seconds(lambda: list(map(run, queries))) for _ in range(3))
-        return (found[::8, None] == truth[..., None]).any(axis=2).mean(), 1e6 * time / len(found)
-
-    def ours(batch: Array) -> Array:
-        return search([*memory.tree.levels(memory.branches, memory.probes), (memory.segments, count)], batch)[
-            0
-        ]
-
-    recall, own_time = measure(ours, batches)
-    print(f"\n{len(codes):,} codes of {codes.shape[1]} bytes, {count} neighbours, {len(floats[0])} to a call")
-    print_head("Search", "Recall", "Per query, µs", "Against graphrec")
-    print_row("graphrec", f"{recall:.1%}", f"{own_time:.2f}", "1.0x")
-    for recipe, searches in _faiss_searches(entries, count):
-        curve = []
-        for run in searches:
-            curve.append(measure(run, floats))
-            if curve[-1][0] >= recall:
-                break
-        recalls, times = np.transpose(curve)
-        time = np.interp(recall, recalls, times)
-        print_row(
-            f"FAISS `{recipe}`",
-            f"{np.clip(recall, recalls[0], recalls[-1]):.1%}",
-            f"{time:.2f}",
-            f"{time / own_time:.1f}x",
-        )
-
-
 def main() -> None:
-    tables = {"limits": against_limits, "faiss": against_faiss}
-    parser = parser_of(__doc__)
-    parser.add_argument("--only", nargs="+", choices=tables, default=list(tables))
-    for name in parser.parse_args().only:
-        isolated(tables[name])
+    parser_of(__doc__).parse_args()
+    isolated(against_limits)
 
 
 if __name__ == "__main__":
