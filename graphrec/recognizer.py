@@ -20,13 +20,14 @@ from graphrec.inputs.images import is_one_image, read_image
 from graphrec.inputs.masks import read_mask
 from graphrec.pipeline import selection
 from graphrec.pipeline.examples import Example
-from graphrec.pipeline.intake import as_label, column, image_list, take_examples, unknown
+from graphrec.pipeline.intake import as_label, column, example_label, image_list, take_examples, taught
 from graphrec.pipeline.model import Model
 from graphrec.pipeline.stages import Candidate, Query, Search
 from graphrec.ranges import whole_number
 from graphrec.work import Work, one_blas_thread
 
 T = TypeVar("T")
+_UNSET: Any = object()
 _SWAP = threading.Lock()
 os.register_at_fork(before=_SWAP.acquire, after_in_parent=_SWAP.release, after_in_child=_SWAP.release)
 
@@ -56,7 +57,7 @@ class Recognizer(Estimator):
         scale: a factor either way, or `(low, high)`, relative to the example as given.
         min_size: the smallest object sought, in pixels.
         transform: caps the fit at `rigid`, `similarity`, `affine` or `perspective`.
-        threshold: the lowest score that `detect` reports.
+        threshold: the lowest score that `detect` reports, or `{label: score}` for some labels.
         theta, weighting: the saliency read-out's selection factor, and `entropy` or `uniform` votes.
         channels: the order of colours in arrays: `rgb`, or `bgr` for OpenCV's.
         workers: threads; by default every usable core.
@@ -76,7 +77,7 @@ class Recognizer(Estimator):
         scale: float | tuple[float, float] | None = None,
         min_size: float | None = None,
         transform: str | None = None,
-        threshold: float | None = None,
+        threshold: float | Mapping[Any, float] | None = None,
         theta: float | tuple[float, ...] | Mapping[str, float] | None = None,
         weighting: str | None = None,
         channels: str = "rgb",
@@ -120,14 +121,18 @@ class Recognizer(Estimator):
 
         Args:
             images: paths, bytes, open files, PIL images or arrays.
-            labels: text or a number for each.
+            labels: text or a number for each. None makes it a counter-example: what it matches best
+                is not reported.
             masks: one for each image, or None there. Without one, alpha is the mask; failing that, a
                 plain background is left out where the preset does so. False keeps whole pictures.
             boxes: (left, top, right, bottom) for each image, or None there.
             poses: your own angles in degrees for each, such as a turntable's.
             categories: maps each partitioning's name to one value for each image, coarse to fine.
         """
-        self._adopt(self._first_model(images, labels, masks, boxes, poses, categories))
+        model = self._first_model(images, labels, masks, boxes, poses, categories)
+        if not model.classes:
+            raise InputError("every label is None, which leaves nothing to find")
+        self._adopt(model)
         return self
 
     def _first_model(self, *columns: Any) -> Model:
@@ -136,7 +141,7 @@ class Recognizer(Estimator):
         model = Model.empty(recipe_of(keywords), search)
         settings.check_honoured(keywords, search, model)
         with work.running() as work:
-            return model.extended(unknown(model, take_examples(model, *columns, work=work)), work)
+            return taught(model, take_examples(model, *columns, work=work), work)
 
     def partial_fit(
         self,
@@ -156,7 +161,7 @@ class Recognizer(Estimator):
         if classes is not None:
             images = image_list(images)
             labels = column("labels", labels, len(images))
-            for label in set(map(as_label, labels)).difference(map(as_label, classes)):
+            for label in set(map(example_label, labels)).difference(map(example_label, classes), [None]):
                 raise InputError(f"the label {label!r} is not among the classes")
         columns = (images, labels, masks, boxes, poses, categories)
         if self._model is None:
@@ -167,22 +172,22 @@ class Recognizer(Estimator):
                     return self
         model, _, work = self._ready(empty=True)
         examples = take_examples(model, *columns, work=work)
-        return self._change(lambda model: model.extended(unknown(model, examples), work))
+        return self._change(lambda model: taught(model, examples, work))
 
-    def forget(self, label: Label | None = None, *, example: int | None = None) -> Self:
-        """Remove every example of a label, or one example by its id."""
-        if (label is None) == (example is None):
+    def forget(self, label: Label | None = _UNSET, *, example: int | None = None) -> Self:
+        """Remove every example of a label, or one example by its id. None removes the counter-examples."""
+        by_label = example is None
+        if label is _UNSET if by_label else not (label is _UNSET or label is None):
             raise InputError("forget takes either a label or example=ID")
-        _, _, work = self._ready()
+        _, _, work = self._ready(empty=bool(self._model and self._model.examples))
 
         def reduce(model: Model) -> Model:
             keep = np.array(
-                [each.id != example if label is None else each.label != label for each in model.examples]
+                [each.label != label if by_label else each.id != example for each in model.examples]
             )
             if keep.all():
-                raise InputError(
-                    f"the model has no {f'example {example!r}' if label is None else f'label {label!r}'}"
-                )
+                named = "counter-examples" if label is None else f"label {label!r}"
+                raise InputError(f"the model has no {named if by_label else f'example {example!r}'}")
             return model.reduced(keep, work)
 
         return self._change(reduce)
@@ -194,6 +199,9 @@ class Recognizer(Estimator):
                 after = change(before)
             with _SWAP:
                 if self._model is before:
+                    if isinstance(self.threshold, Mapping):  # a label takes its threshold with it
+                        gone = set(before.classes).difference(after.classes)
+                        self.threshold = {key: x for key, x in self.threshold.items() if key not in gone}
                     self._model = after
                     break
         return self
@@ -238,10 +246,10 @@ class Recognizer(Estimator):
     def rank(self, image: Any, mask: Any = None, n: int = 1) -> Detections:
         """Closed set: the best placement of each of the n best labels, with no threshold."""
         model, search, work = self._ready()
-        n = min(whole_number("n", n, 1), len(model.labels))
+        n = min(whole_number("n", n, 1), len(model.classes))
         with work.running() as work:
             query = _query(model, search, work, image, mask, n)
-            return selection.best_labels(model, query, model.verify(query, model.propose(query)), n)
+            return selection.best_labels(model, query, model.ranked(query), n)
 
     def predict(self, images: Any, masks: Any = None) -> Array:
         """Closed set: the best label for each image."""
@@ -249,7 +257,7 @@ class Recognizer(Estimator):
         best = self._each(
             model, images, masks, None, lambda found: model.label_of[found[0].example] if found else 0
         )
-        return _label_array(model.labels)[np.array(best, np.intp)]
+        return _label_array(model.classes)[np.array(best, np.intp)]
 
     def label_scores(self, images: Any, masks: Any = None, n: int = 10) -> Array:
         """(images, labels): each label's best score, in the order of `classes_`. At least the n
@@ -257,14 +265,14 @@ class Recognizer(Estimator):
         model, _, _ = self._ready()
 
         def scores(found: list[Candidate]) -> Array:
-            row = np.zeros(len(model.labels))
+            row = np.zeros(len(model.classes))
             np.maximum.at(
                 row, model.label_of[[each.example for each in found]], [each.score for each in found]
             )
             return row
 
-        n = min(whole_number("n", n, 1), len(model.labels))
-        return np.reshape(self._each(model, images, masks, n, scores), (-1, len(model.labels)))
+        n = min(whole_number("n", n, 1), len(model.classes))
+        return np.reshape(self._each(model, images, masks, n, scores), (-1, len(model.classes)))
 
     def predict_proba(self, images: Any, masks: Any = None) -> Array:
         """`label_scores`, with each row scaled to a sum of 1. They are not calibrated probabilities."""
@@ -272,15 +280,19 @@ class Recognizer(Estimator):
         return scores / scores.sum(axis=1, keepdims=True)
 
     def score(self, images: Any, labels: Any, masks: Any = None, *, sample_weight: Any = None) -> float:
-        """The share of images that `predict` names rightly, each counted by its weight."""
+        """The share of images that `predict` names rightly, each counted by its weight. Those whose
+        label is None have no right name, and are left out."""
         predicted = self.predict(images, masks).tolist()
         truth = column("labels", labels, len(predicted))
         right = [got == want for got, want in zip(predicted, truth, strict=True)]
+        named = np.array([want is not None for want in truth], bool)
+        if truth and not named.any():
+            raise InputError("every label is None, which leaves nothing to score")
         if sample_weight is None:
-            return float(np.mean(right))
+            return float(np.mean(right, where=named))
         weights = column("weights", sample_weight, len(right))
         try:
-            return float(np.average(right, weights=np.asarray_chkfinite(weights, float)))
+            return float(np.average(right, weights=named * np.asarray_chkfinite(weights, float)))
         except (TypeError, ValueError, ZeroDivisionError):
             raise InputError("sample_weight must be finite numbers whose sum is not 0") from None
 
@@ -328,7 +340,7 @@ class Recognizer(Estimator):
             def one(row: int) -> T:
                 query = _query(model, search, inner, images[row], masks[row], n or 1)
                 query.label_only = n is None
-                return answer(model.verify(query, model.propose(query)))
+                return answer(model.ranked(query))
 
             return list(work.map(one, range(len(images)), "recognising"))
 
@@ -337,6 +349,8 @@ class Recognizer(Estimator):
         model, keywords = self._model, self.get_params()
         if model is None or not (model.examples or empty):
             raise NotFittedError("the recogniser knows no examples: call fit, or load a model")
+        if not (model.classes or empty):
+            raise NotFittedError("the recogniser knows only counter-examples: add an example with a label")
         for name, value in self._learned_with.items():
             if keywords[name] != value:
                 raise SettingError(
@@ -357,8 +371,8 @@ class Recognizer(Estimator):
 
     @property
     def classes_(self) -> Array:
-        """The labels, sorted."""
-        return _label_array(self.model_.labels)
+        """The labels, sorted. None, the counter-examples', is not among them."""
+        return _label_array(self.model_.classes)
 
     @property
     def examples_(self) -> dict[int, Example]:
@@ -413,13 +427,15 @@ def load(path: str | os.PathLike[str], **search_settings: Any) -> Recognizer:
 
 
 def _query(model: Model, search: Search, work: Work, image: Any, mask: Any, wanted: int | None) -> Query:
+    if wanted is None:
+        settings.check_thresholds(search, model)
     picture = read_image(image, partial(model.framing.reduction, model, search), work.channels)
     return Query(picture, picture.alpha if mask is None else read_mask(mask, picture), search, work, wanted)
 
 
 def _examples_of(model: Model, labels: Any) -> Array:
     wanted = {as_label(label) for label in ([labels] if np.isscalar(labels) else labels)}
-    for label in wanted.difference(model.labels):
+    for label in wanted.difference(model.classes):
         raise InputError(f"the model has no label {label!r}")
     return np.array([label in wanted for label in model.labels])[model.label_of]
 

@@ -51,16 +51,25 @@ def _facts(path: str, recognizer: "Recognizer") -> dict[str, Any]:
     model, keywords = recognizer.model_, recognizer.get_params()
     recipe, counts = model.recipe, Counter(example.label for example in model.examples)
     parts = filter(None, (*recipe.features, *recipe.memory, recipe.readout, recipe.verifier))
-    given = {name: keywords[name] for name in SEARCH if keywords[name] is not None}
+    given = {name: keywords[name] for name in SEARCH if keywords[name] is not None and name != "threshold"}
+    thresholds = search_of(keywords).thresholds
     return {
         "model": path,
         "bytes": Path(path).stat().st_size,
         "preset": recognizer.preset,
         "parts": [{"kind": part.kind, "name": part.name, "parameters": part.parameters} for part in parts],
-        "settings": {"threshold": search_of(keywords).threshold, **given},
+        "settings": {"threshold": thresholds.usual, **given},
         "simd": simd.level(),
         "categories": model.partitionings,
-        "labels": [{"label": label, "examples": counts[label]} for label in model.labels],
+        "labels": [
+            {
+                "label": label,
+                "examples": counts[label],
+                **({"threshold": thresholds.of(label)} if thresholds.own else {}),
+            }
+            for label in model.classes
+        ],
+        "counter_examples": model.counter_examples,
         "examples": [
             {"id": each.id, "label": each.label, "pose": each.pose, "source": each.source}
             for each in model.examples
@@ -82,10 +91,12 @@ def _described(facts: dict[str, Any], in_full: bool) -> str:
         *([("Categories", " > ".join(facts["categories"]))] if facts["categories"] else []),
         ("Labels", len(facts["labels"])),
         ("Examples", len(facts["examples"])),
+        *([("Counter-examples", facts["counter_examples"])] if facts["counter_examples"] else []),
     ]
     sections = [columns(summary)]
     if rows := facts["examples" if in_full else "labels"]:
-        cells = [["-" if value is None else value for value in row.values()] for row in rows]
+        blanks = {"label": "(counter-example)"}
+        cells = [[blanks.get(key, "-") if x is None else x for key, x in row.items()] for row in rows]
         sections.append(columns([list(rows[0]), *cells]))
     if findings := [finding["text"] for finding in facts["findings"]]:
         lines = first_few(findings, len(findings) if in_full else 10)

@@ -56,7 +56,7 @@ class CocoSet(Format):
     needs_size = True
 
     def __init__(self, model: Model) -> None:
-        self.categories = {label: number for number, label in enumerate(model.labels, 1)}
+        self.categories = {label: number for number, label in enumerate(model.classes, 1)}
         self.annotations, self.images = _Items(), _Items()
 
     def header(self) -> str:
@@ -114,7 +114,7 @@ class CocoResults(Format):
                 self.categories = {spelling(each["name"]): each["id"] for each in document["categories"]}
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 raise InputError("this is not a COCO file with images and categories") from None
-        if absent := [label for label in model.labels if spelling(label) not in self.categories]:
+        if absent := [label for label in model.classes if spelling(label) not in self.categories]:
             notice(f"Left out, since {annotations} has no such category: {', '.join(first_few(absent, 10))}")
 
     def _image(self, path: str) -> tuple[Any, StatedSize | None]:

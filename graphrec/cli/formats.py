@@ -54,10 +54,12 @@ class Table(Format):
     """For people. The path comes last, so that rows line up without waiting for the longest."""
 
     def __init__(self, model: Model) -> None:
-        self.width = min(40, max(9, *(len(printable(label)) for label in model.labels)))
+        self.width = min(40, max(9, *(len(printable(label)) for label in model.classes)))
         self.posed = any(example.pose is not None for example in model.examples)
         self.levels = {
-            name: min(24, max(len(name), *(len(str(each.categories[name])) for each in model.examples)))
+            name: min(
+                24, max(len(name), *(len(str(each.categories.get(name, ""))) for each in model.examples))
+            )
             for name in model.partitionings
         }
 

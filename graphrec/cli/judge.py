@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from graphrec.cli import options
-from graphrec.cli.console import Status, complain, notice, say
+from graphrec.cli.console import Status, columns, complain, notice, printable, say
+
+if TYPE_CHECKING:
+    from graphrec.detection import Label
 
 
 @click.command(short_help="Measure a model on labelled images.")
@@ -19,6 +23,9 @@ from graphrec.cli.console import Status, complain, notice, say
     help="Learn from LABELLED itself, holding out views or whole objects. MODEL only lends its settings.",
 )
 @click.option("--folds", type=click.IntRange(2), metavar="N", help="Folds to cross-validate.  [default: 5]")
+@click.option(
+    "--save-thresholds", is_flag=True, help="Fit a threshold for each label, and store them in MODEL."
+)
 @click.option("--format", "form", type=click.Choice(["table", "json"]), default="table", show_default=True)
 @options.masks
 @options.threshold
@@ -26,7 +33,13 @@ from graphrec.cli.console import Status, complain, notice, say
 @options.set_
 @options.workers
 def evaluate(
-    paths: Sequence[str], report: str | None, by: str | None, folds: int | None, form: str, masks: str | None
+    paths: Sequence[str],
+    report: str | None,
+    by: str | None,
+    folds: int | None,
+    save_thresholds: bool,
+    form: str,
+    masks: str | None,
 ) -> None:
     """Measure MODEL on LABELLED: a folder with a folder for each label, a CSV manifest or a COCO file.
 
@@ -34,13 +47,17 @@ def evaluate(
 
     \b
       graphrec evaluate model.grec photos.json --report report.html
+      graphrec evaluate model.grec photos.json --save-thresholds
       graphrec evaluate examples --cross-validate view
     """
     if not (len(paths) == 2 or (by and len(paths) == 1)):
         raise click.UsageError("Give MODEL and LABELLED, or LABELLED with --cross-validate.")
     if folds and not by:
         raise click.UsageError("--folds needs --cross-validate.")
+    if save_thresholds and by:
+        raise click.UsageError("--save-thresholds fits MODEL itself, so it cannot go with --cross-validate.")
     from graphrec import evaluation
+    from graphrec.evaluation.results import listed
     from graphrec.inputs.sets import read_examples
 
     if report:
@@ -56,12 +73,32 @@ def evaluate(
         notice(f"Warning: {warning}")
     for failure in result.failures:
         complain(failure)
-    say(json.dumps(result.to_dict()) if form == "json" else result.summary())
+    facts, text = result.to_dict(), result.summary()
+    if save_thresholds:
+        fitted = evaluation.fit_thresholds(recognizer, labelled)
+        _store(paths[0], fitted)
+        facts["saved_thresholds"] = listed(fitted)
+        rows = [(label, f"{result.thresholds.of(label):g}", f"{new:g}") for label, new in fitted.items()]
+        table = columns([("label", "as tested", "saved"), *rows])
+        text += f"\n\nThresholds saved in {printable(paths[0])}\n{table}"
+    say(json.dumps(facts) if form == "json" else text)
     if report:
         evaluation.write_report(result, report)
         notice(f"Wrote {report}")
     if result.failures:
         raise click.exceptions.Exit(Status.SOME_FAILED)
+
+
+def _store(model: str, thresholds: "dict[Label, float]") -> None:
+    """Into the file as it is now, without this run's other settings."""
+    from graphrec.evaluation.thresholds import set_thresholds
+    from graphrec.recognizer import load
+    from graphrec.saving.storage import locked
+
+    with locked(model):
+        recognizer = load(model)
+        set_thresholds(recognizer, thresholds)
+        recognizer.save(model)
 
 
 @click.command(short_help="Show why an image gets its answer.")

@@ -3,28 +3,37 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from graphrec.cli import options
-from graphrec.cli.console import first_few, notice, say
-from graphrec.errors import InputError, ModelError
+from graphrec.cli.console import Status, first_few, notice, printable, say
+from graphrec.errors import BadExamplesError, InputError, ModelError
 
 if TYPE_CHECKING:
     from graphrec.recognizer import Recognizer
 
 
 @click.command(short_help="Learn objects from example pictures.")
-@click.argument("examples", nargs=-1, required=True, type=options.PATH)
+@click.argument("examples", nargs=-1, type=options.PATH)
 @click.option(
     "-o", "--output", "model", required=True, type=options.PATH, metavar="MODEL", help="The model file."
 )
 @click.option("--add", is_flag=True, help="Add to MODEL, or start it if there is none.")
 @click.option("--force", is_flag=True, help="Replace MODEL.")
 @click.option("--label", metavar="LABEL", help="Give all of these examples this label.")
+@click.option(
+    "--not",
+    "counters",
+    multiple=True,
+    type=options.PATH,
+    metavar="PATH",
+    help="Counter-examples: what they match best is not reported. Repeat it for several.",
+)
+@click.option("--skip-bad", is_flag=True, help="Learn the rest if some examples are bad, and list those.")
 @options.masks
 @click.option("--whole", is_flag=True, help="Learn whole pictures: use no mask, and keep the background.")
 @options.preset
@@ -36,6 +45,8 @@ def learn(
     add: bool,
     force: bool,
     label: str | None,
+    counters: Sequence[str],
+    skip_bad: bool,
     masks: str | None,
     whole: bool,
 ) -> None:
@@ -43,12 +54,17 @@ def learn(
 
     EXAMPLES is a folder with a folder for each label, a folder of pictures named after their labels,
     a CSV manifest, a COCO file, or pictures. If any is bad, all bad ones are listed and nothing is
-    written.
+    written, unless --skip-bad is given.
 
     \b
       graphrec learn examples -o model.grec
       graphrec learn front.jpg back.jpg --label mug -o model.grec --add
+      graphrec learn --not look-alike.jpg -o model.grec --add
     """
+    if not examples and not (counters and add):
+        raise click.UsageError("Give EXAMPLES, or --not PATH with --add.")
+    if label is not None and not examples:
+        raise click.UsageError("--label names EXAMPLES; a counter-example has no label.")
     if add and force:
         raise click.UsageError("--add keeps what MODEL knows and --force replaces it: choose one.")
     if whole and masks:
@@ -63,38 +79,86 @@ def learn(
         if exists and not (add or force):
             raise ModelError(f"{model} exists: use --add to add to it, or --force to replace it")
         adding = exists and add
-        recognizer = options.recognizer(model if adding else None)
-        arguments = _read(examples, masks, label)
-        options.refuse_as_output(model, [*examples, *arguments["images"], *(arguments["masks"] or ())])
+        recognizer = options.recognizer(model if adding else None, learning=True)
+        arguments, left_out = _read(examples, counters, masks, label, skip_bad)
+        options.refuse_as_output(
+            model, [*examples, *counters, *arguments["images"], *(arguments["masks"] or ())]
+        )
         if whole:
             arguments["masks"] = False
         before = len(recognizer.examples_) if adding else 0
         if adding:  # the folder `7` belongs to the label 7 of a model that was learned in Python
-            known = {options.spelling(each): each for each in recognizer.model_.labels}
-            arguments["labels"] = [known.get(options.spelling(each), each) for each in arguments["labels"]]
-        with warnings.catch_warnings(record=True) as skipped:
-            warnings.simplefilter("always", UserWarning)
-            recognizer.partial_fit(**arguments)
-        for line in first_few([warning.message for warning in skipped], 20):
-            notice(line)
+            known = {options.spelling(each): each for each in recognizer.model_.classes}
+            arguments["labels"] = [
+                None if each is None else known.get(options.spelling(each), each)
+                for each in arguments["labels"]
+            ]
+        left_out += _teach(recognizer, arguments, skip_bad)
+        options.match_thresholds(recognizer)
         recognizer.save(model)
-    say(f"Learned {counted(len(recognizer.examples_) - before, 'example')}. {_holdings(model, recognizer)}")
+    for fault in left_out:
+        notice(f"Left out {printable(fault)}")
+    learned = counted(len(recognizer.examples_) - before, "example")
+    bad = f", and left out {len(left_out)}" if left_out else ""
+    say(f"Learned {learned}{bad}. {_holdings(model, recognizer)}")
+    if left_out:
+        raise click.exceptions.Exit(Status.SOME_FAILED)
 
 
-def _read(paths: Sequence[str], masks: str | None, label: str | None) -> dict[str, Any]:
-    """The keywords of `fit` for all of these sets together. Says what each was taken for."""
+def _teach(recognizer: "Recognizer", arguments: dict[str, Any], skip_bad: bool) -> list[str]:
+    """Add the examples, and return the faults of those left out. Some faults show only once the readable
+    examples have been described, so it may take more than one attempt."""
+    from graphrec.inputs.entries import refuse
+
+    left_out: list[str] = []
+    while True:
+        try:
+            with warnings.catch_warnings(record=True) as skipped:
+                warnings.simplefilter("always", UserWarning)
+                recognizer.partial_fit(**arguments)
+            break
+        except BadExamplesError as error:
+            if not skip_bad:
+                raise
+            left_out += error.faults.values()
+            arguments = _without(arguments, error.faults)
+            if not arguments["images"]:
+                refuse(left_out)
+    for line in first_few([warning.message for warning in skipped], 20):
+        notice(line)
+    return left_out
+
+
+def _without(columns: Any, rows: Container[int]) -> Any:
+    """The keywords of `fit`, or one of them, without these rows."""
+    if isinstance(columns, dict):
+        return {name: _without(column, rows) for name, column in columns.items()}
+    return columns and [value for row, value in enumerate(columns) if row not in rows]
+
+
+def _read(
+    paths: Sequence[str], counters: Sequence[str], masks: str | None, label: str | None, skip_bad: bool
+) -> tuple[dict[str, Any], list[str]]:
+    """The keywords of `fit` for all of these sets together, and the faults of the rows left out. Says what
+    each set was taken for."""
     from graphrec.inputs.sets import read_examples
 
-    sets, faults = [], []
-    for path in paths:
+    sets, faults, left_out = [], [], []
+    for number, path in enumerate([*paths, *counters]):
+        is_counter = number >= len(paths)
         try:
-            found = read_examples(path, masks)
-            if label is None:
+            found = read_examples(path, masks, skip_bad)
+            if label is None and not is_counter:
                 say(f"{path}: {found.layout}")
             else:
                 boxed = found.boxes is not None
-                found = replace(found, labels=[None if boxed and x is None else label for x in found.labels])
-            sets.append(found.fit_arguments())
+                found = replace(
+                    found, labels=[None if boxed and x is None else label or "" for x in found.labels]
+                )
+            if skip_bad:
+                left_out += [*(f"{path}: {fault}" for fault in found.left_out), *found.unlabelled()]
+            own = found.fit_arguments(skip_unlabelled=skip_bad)
+            sets.append({**own, "labels": [None] * len(own["images"])} if is_counter else own)
         except InputError as error:
             faults.append(str(error))
     if faults:
@@ -108,26 +172,32 @@ def _read(paths: Sequence[str], masks: str | None, label: str | None) -> dict[st
         key: joined([each[key] for each in sets]) for key in sets[0].keys() - {"categories"}
     }
     categories = [each["categories"] or {} for each in sets]
-    for path, own in zip(paths, categories, strict=True):
+    for path, own in zip(paths, categories, strict=False):
         if own.keys() != categories[0].keys():
             raise InputError(
                 f"{paths[0]} has the categories {list(categories[0])}, but {path} has {list(own)}"
             )
     arguments["categories"] = {
-        name: joined([own[name] for own in categories]) for name in categories[0]
+        name: joined([own.get(name) for own in categories]) for name in categories[0]
     } or None
     if not arguments["images"]:
-        raise InputError(f"{', '.join(paths)}: there are no labelled objects to learn")
-    counts = [f"{name} ({count})" for name, count in Counter(arguments["labels"]).items()]
-    say(f"Labels: {', '.join(first_few(counts, 40))}")
-    return arguments
+        fault = f"{', '.join([*paths, *counters])}: there are no labelled objects to learn"
+        raise InputError("\n  ".join([fault, *left_out]))
+    counts = Counter(arguments["labels"])
+    if named := [f"{name} ({count})" for name, count in counts.items() if name is not None]:
+        say(f"Labels: {', '.join(first_few(named, 40))}")
+    if counts[None]:
+        say(f"Counter-examples: {counts[None]}")
+    return arguments, left_out
 
 
 def _holdings(model: str, recognizer: "Recognizer") -> str:
     from graphrec.inputs.entries import counted
 
-    examples, labels = len(recognizer.model_.examples), len(recognizer.model_.labels)
-    return f"{model} holds {counted(examples, 'example')} of {counted(labels, 'label')}."
+    counters, labels = recognizer.model_.counter_examples, len(recognizer.model_.classes)
+    examples = len(recognizer.model_.examples) - counters
+    rest = f", and {counted(counters, 'counter-example')}" if counters else ""
+    return f"{model} holds {counted(examples, 'example')} of {counted(labels, 'label')}{rest}."
 
 
 @click.command(short_help="Remove labels or examples from a model.")
@@ -136,20 +206,22 @@ def _holdings(model: str, recognizer: "Recognizer") -> str:
 @click.option(
     "--example", "ids", type=int, multiple=True, metavar="ID", help="One example. Repeat it for several."
 )
+@click.option("--not", "counters", is_flag=True, help="Every counter-example.")
 @options.workers
-def forget(model: str, labels: Sequence[str], ids: Sequence[int]) -> None:
+def forget(model: str, labels: Sequence[str], ids: Sequence[int], counters: bool) -> None:
     """Remove every example of LABELS from MODEL, or single examples by their ids.
 
     `graphrec info MODEL --examples` lists the ids. If any label or id is unknown, nothing changes.
     """
-    if not (labels or ids):
-        raise click.UsageError("Name a label to forget, or give --example ID.")
+    if not (labels or ids or counters):
+        raise click.UsageError("Name a label to forget, or give --example ID or --not.")
     from graphrec.inputs.entries import counted
     from graphrec.saving.storage import locked
 
     with locked(model):
         recognizer = options.recognizer(model)
-        before, doomed = recognizer.examples_, options.labels_typed(recognizer, labels)
+        before = recognizer.examples_
+        doomed = [*options.labels_typed(recognizer, labels), *[None] * counters]
         for number in dict.fromkeys(ids):
             if number not in before or before[number].label not in doomed:
                 recognizer.forget(example=number)

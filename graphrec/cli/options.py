@@ -86,8 +86,9 @@ workers = _shorthand("-j", "--workers", type=int, metavar="N", help="Threads.  [
 masks = click.option("--masks", type=PATH, metavar="FOLDER", help="Masks that are named after their images.")
 
 
-def recognizer(path: str | None = None) -> "Recognizer":
-    """The saved model, or a new recogniser, with the command line's settings."""
+def recognizer(path: str | None = None, *, learning: bool = False) -> "Recognizer":
+    """The saved model, or a new recogniser, with the command line's settings. One that is `learning`
+    may not have all its labels yet."""
     from graphrec.recognizer import Recognizer, load
 
     settings = click.get_current_context().meta.get("settings", {})
@@ -98,7 +99,17 @@ def recognizer(path: str | None = None) -> "Recognizer":
     # Repeating what it was learned with is no change, though a tuple comes back from a file as a list.
     same = [key for key in settings if _as_json(settings[key]) == _as_json(getattr(saved, key))]
     saved.set_params(**{key: value for key, value in settings.items() if key not in same})._ready(empty=True)
+    if not learning:
+        match_thresholds(saved)
     return saved
+
+
+def match_thresholds(recognizer: "Recognizer") -> None:
+    """Give the thresholds that were typed to the labels that they spell, be those text or numbers."""
+    typed = click.get_current_context().meta.get("settings", {}).get("threshold")
+    if isinstance(typed, dict):
+        own = {labels_typed(recognizer, [str(word)])[0]: value for word, value in typed.items()}
+        recognizer.set_params(threshold=own)
 
 
 def refuse_as_output(output: str | None, inputs: Iterable[object]) -> None:
@@ -121,7 +132,7 @@ def spelling(label: object) -> str:
 
 def labels_typed(recognizer: "Recognizer", typed: Iterable[str]) -> list["Label"]:
     """The model's labels that these words spell, be they text or numbers."""
-    labels = recognizer.model_.labels
+    labels = recognizer.model_.classes
     known = {spelling(label): label for label in labels} | {x: x for x in labels if isinstance(x, str)}
     found = [known.get(word, known.get(spelling(word))) for word in typed]
     for word, label in zip(typed, found, strict=True):

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from graphrec.config.recipe import preset_named
-from graphrec.errors import SettingError
+from graphrec.errors import InputError, SettingError
 from graphrec.inputs.images import check_channels
-from graphrec.pipeline.stages import Search
+from graphrec.pipeline.intake import as_label
+from graphrec.pipeline.stages import Search, Thresholds
 from graphrec.ranges import number, whole_number
 from graphrec.work import Work, usable_cores
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 LEARNING = ("preset", "features", "memory", "readout", "verifier", "random_state")
 """The keywords that cannot change without learning again."""
-SEARCH = tuple(field.name for field in dataclasses.fields(Search))
+SEARCH = tuple(field.name for field in dataclasses.fields(Search) if field.name != "by_label")
 TRANSFORMS = ("rigid", "similarity", "affine", "perspective")
 SMALLEST = 16
 
@@ -46,10 +47,20 @@ def _theta(value: Any) -> Any:
     return number("theta", value, 1e-9, 1)
 
 
+def _threshold(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return number("threshold", value, 0, 1)
+    try:
+        labels = list(map(as_label, value))
+    except InputError as error:
+        raise SettingError(f"in threshold, {error}") from None
+    return {label: number(f"the threshold of {label!r}", value[label], 0, 1) for label in labels}
+
+
 def search_of(keywords: Mapping[str, Any]) -> Search:
     """The preset's search, with the keywords that are set."""
     readers = {
-        "threshold": lambda value: number("threshold", value, 0, 1),
+        "threshold": _threshold,
         "rotation": lambda value: min(number("rotation", value, 0, 360), 180.0),
         "scale": _scale,
         "min_size": lambda value: number("min_size", value, SMALLEST, math.inf),
@@ -58,7 +69,19 @@ def search_of(keywords: Mapping[str, Any]) -> Search:
         "weighting": lambda value: _word("weighting", value, ("entropy", "uniform")),
     }
     given = {name: readers[name](keywords[name]) for name in SEARCH if keywords.get(name) is not None}
-    return dataclasses.replace(preset_named(keywords["preset"]).search, **given)
+    usual = preset_named(keywords["preset"]).search
+    if isinstance(given.get("threshold"), dict):
+        by_label = Thresholds(usual.threshold, given["threshold"])
+        given.update(threshold=by_label.lowest, by_label=by_label)
+    return dataclasses.replace(usual, **given)
+
+
+def check_thresholds(search: Search, model: "Model") -> None:
+    """Refuse a threshold for a label that the model lacks. Only detecting asks, since until then the
+    label may yet be learned."""
+    if own := search.thresholds.own:
+        for label in own.keys() - model.classes:
+            raise SettingError(f"threshold names the label {label!r}, which the model does not have")
 
 
 def seed_of(keywords: Mapping[str, Any]) -> int:

@@ -49,7 +49,7 @@ def audit(recognizer: "Recognizer") -> list[Finding]:
 
 
 def _name(example: Example) -> str:
-    return f"#{example.id} ({example.label!r}{f', {example.source}' if example.source else ''})"
+    return f"#{example.id} ({example.quoted}{f', {example.source}' if example.source else ''})"
 
 
 def _weak(model: Model) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from graphrec import ranges
 from graphrec.errors import InputError, SettingError
 from graphrec.evaluation.outcomes import spelled
 from graphrec.evaluation.results import Evaluation
+from graphrec.evaluation.thresholds import set_thresholds
 from graphrec.evaluation.trials import evaluation_of, run_trials
 from graphrec.inputs.sets import ExampleSet
 
@@ -32,6 +33,7 @@ def cross_validate(
         held = {row for unit in units[fold::folds] for row in unit}
         kept = [row for row in range(len(example_set.images)) if row not in held]
         fresh = type(recognizer)(**recognizer.get_params()).fit(**_part(example_set, kept).fit_arguments())
+        set_thresholds(fresh, fresh.threshold)
         done, failed = run_trials(fresh, example_set, sorted(held), f"fold {fold + 1} of {folds}")
         trials += done
         failures += failed

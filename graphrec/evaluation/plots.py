@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphrec.evaluation.results import Evaluation
+from graphrec.pipeline.stages import Thresholds
 from graphrec.show.canvas import data_uri
 
 BLUE, ORANGE, GREY = "#2c68c4", "#d9730d", "#606672"
@@ -42,9 +43,9 @@ def charts(evaluation: Evaluation) -> list[tuple[str, str]]:
     return drawn
 
 
-def _legend(axes: Any, threshold: float) -> None:
-    if threshold:
-        axes.axvline(threshold, color=GREY, linestyle=":", label="threshold")
+def _legend(axes: Any, thresholds: Thresholds | None = None) -> None:
+    if thresholds and thresholds.usual and not thresholds.own:
+        axes.axvline(thresholds.usual, color=GREY, linestyle=":", label="threshold")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
 
 
@@ -58,7 +59,7 @@ def _over_threshold(axes: Any, evaluation: Evaluation) -> None:
         style = {"color": colour, "label": label, "marker": "." if len(values) < 10 else ""}
         axes.step(thresholds, values, where="post", linewidth=1 if name == "f1" else 2, **style)
     axes.set(xlabel="threshold", xlim=(0, 1), ylim=(0, 1.03))
-    _legend(axes, evaluation.threshold)
+    _legend(axes, evaluation.thresholds)
 
 
 def _against_recall(axes: Any, evaluation: Evaluation) -> None:
@@ -67,7 +68,7 @@ def _against_recall(axes: Any, evaluation: Evaluation) -> None:
         axes.step([0, *curve.recall], [curve.precision[0], *curve.precision], color=BLUE, linewidth=2)
         axes.plot(counts.recall, counts.precision, "o", color=ORANGE, label="at the threshold", clip_on=False)
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.03))
-    _legend(axes, 0)
+    _legend(axes)
 
 
 def _scores(axes: Any, evaluation: Evaluation) -> None:
@@ -78,7 +79,7 @@ def _scores(axes: Any, evaluation: Evaluation) -> None:
     axes.hist(groups, np.linspace(0, 1, 21), color=[BLUE, ORANGE], label=["right", "wrong"])
     axes.set(xlabel="score", ylabel="answers", xlim=(0, 1))
     axes.yaxis.get_major_locator().set_params(integer=True)
-    _legend(axes, evaluation.threshold)
+    _legend(axes, evaluation.thresholds)
 
 
 def _poses(axes: Any, evaluation: Evaluation) -> None:

@@ -1,15 +1,17 @@
 """The result of an evaluation, as figures, text and JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from graphrec.detection import Label
 from graphrec.evaluation.metrics import Counts, Curve, Tally
 from graphrec.evaluation.outcomes import Outcome
 from graphrec.inputs.entries import counted
+from graphrec.pipeline.stages import Thresholds
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,11 @@ class Trial:
     """With boxes: the score of each detection at a low threshold, and whether it is right."""
     learned: bool
     crowded: bool = False
+
+
+def listed(thresholds: Mapping[Label, float]) -> list[dict[str, Any]]:
+    """As JSON values, in which a label that is a number stays one."""
+    return [{"label": label, "threshold": value} for label, value in thresholds.items()]
 
 
 def _some(names: Sequence[str]) -> str:
@@ -37,11 +44,16 @@ class Evaluation:
     """Why each unreadable image was left out."""
     levels: tuple[str, ...]
     """The model's partitionings, coarse to fine."""
-    threshold: float
+    thresholds: Thresholds
     boxed: bool
     method: str
     held_out: bool = False
     """Whether the labels were unknown on purpose."""
+
+    @property
+    def threshold(self) -> float:
+        """Of the labels that have none of their own."""
+        return self.thresholds.usual
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -112,7 +124,7 @@ class Evaluation:
             (f"Accuracy ({tally.name})", f"{tally.accuracy:.1%}", f"{tally.right} of {tally.total}")
             for tally in self.tallies
         ]
-        at = f"the threshold of {self.threshold:g}"
+        at = "each label's threshold" if self.thresholds.own else f"the threshold of {self.threshold:g}"
         if self.counts and self.curve:
             counts, best = self.counts, self.curve.best()
             rows += [
@@ -122,11 +134,11 @@ class Evaluation:
                 *([("Best F1", f"{best[0]:.1%}", f"at a threshold of {best[1]:.2f}")] if best else []),
                 ("Average precision", f"{self.curve.average_precision:.1%}", "over all thresholds"),
             ]
-        elif self.threshold and (named := [each for each in self.outcomes if each.at(None)]):
+        elif self.thresholds.highest and (named := [each for each in self.outcomes if each.at(None)]):
             passed = [outcome.right for outcome in named if outcome.reported]
             remark = f"{sum(passed)} right and {len(passed) - sum(passed)} wrong answers reach {at}"
             rows.append(("Right, above threshold", f"{sum(passed) / len(named):.1%}", remark))
-        if self.threshold and self.strangers:
+        if self.thresholds.highest and self.strangers:
             taken, count = sum(outcome.reported for outcome in self.strangers), len(self.strangers)
             rows.append(("Unknown taken for known", f"{taken / count:.1%}", f"{taken} of {count} reach {at}"))
         if empty := [
@@ -178,6 +190,7 @@ class Evaluation:
             "method": self.method,
             "images": len(self.trials),
             "threshold": self.threshold,
+            "thresholds": listed(self.thresholds.own),
             "accuracy": self.accuracy,
             "levels": [
                 {

@@ -45,7 +45,7 @@ def evaluation_of(
         trials,
         failures,
         levels=recognizer.model_.partitionings,
-        threshold=settings.search_of(recognizer.get_params()).threshold,
+        thresholds=settings.search_of(recognizer.get_params()).thresholds,
         boxed=example_set.boxes is not None,
         method=f"{recognizer.preset} preset; {example_set.layout}",
     )
@@ -71,14 +71,15 @@ def _at(column: Sequence[Any] | None, row: int) -> Any:
 class _Examiner:
     def __init__(self, recognizer: "Recognizer", example_set: ExampleSet) -> None:
         self.set, self.recognizer = example_set, recognizer.single_threaded()
-        self.threshold = settings.search_of(recognizer.get_params()).threshold
+        self.thresholds = settings.search_of(recognizer.get_params()).thresholds
         self.lenient = copy.copy(self.recognizer).set_params(threshold=FLOOR)
         self.examples, self.learned = recognizer.examples_, Learned(recognizer.model_)
         self.of_label = defaultdict[str, list[Example]](list)
-        for example in self.examples.values():
+        labelled = [example for example in self.examples.values() if example.label is not None]
+        for example in labelled:
             self.of_label[spelled(example.label)].append(example)
         self.categories = {
-            level: {spelled(example.categories[level]) for example in self.examples.values()}
+            level: {spelled(example.categories[level]) for example in labelled}
             for level in recognizer.model_.partitionings
         }
 
@@ -117,18 +118,19 @@ class _Examiner:
         outcomes = [self.outcome(image, *pair) for pair in pair_up(truths, answers, size, crowds)]
         if self.set.boxes is not None:
             # A second run, since a lower threshold may change what the verifier looks at.
-            answers = self.lenient.detect(image) if self.threshold > FLOOR else answers
+            answers = self.lenient.detect(image) if self.thresholds.highest > FLOOR else answers
             pairs = pair_up(truths, answers, size, crowds)
             sweep = [
                 (got.score, bool(true and true.label == spelled(got.label))) for true, got in pairs if got
             ]
         regions = [(_at(self.set.masks, row), _at(self.set.boxes, row)) for row in rows]
-        return Trial(
-            image, outcomes, sweep, bool(rows) and self.learned.includes(image, regions), bool(crowds)
-        )
+        if not rows and self.recognizer.model_.counter_examples:
+            regions = [(None, None)]  # a photo of nothing may be a counter-example
+        learned = bool(regions) and self.learned.includes(image, regions)
+        return Trial(image, outcomes, sweep, learned, bool(crowds))
 
     def outcome(self, image: str, truth: Truth | None, answer: Detection | None) -> Outcome:
-        reported = answer is not None and answer.score >= self.threshold
+        reported = answer is not None and answer.score >= self.thresholds.of(answer.label)
         outcome = Outcome(image, truth, answer and replace(answer, graph=None), reported)
         if outcome.right:
             return outcome

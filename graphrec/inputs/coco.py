@@ -13,7 +13,7 @@ from graphrec.arrays import Array
 from graphrec.detection import Label
 from graphrec.errors import InputError
 from graphrec.inputs import exporters
-from graphrec.inputs.entries import Box, Entry, Finder, Listing, counted, refuse
+from graphrec.inputs.entries import Box, Entry, Finder, Listing, counted
 from graphrec.inputs.files import naming, read_text
 from graphrec.inputs.numerals import LARGEST
 from graphrec.inputs.outlines import Outline, unpack_runs
@@ -44,8 +44,11 @@ def read_coco(path: Path) -> Listing:
     for key, photo in photos.items():
         objects, stretch = list[Entry](), (1.0, 1.0)
         if key in annotations:
-            with _noting(faults):
+            try:
                 stretch = exporters.StatedSize.of(photo, label_studio).stretch(images[key])
+            except InputError as error:
+                faults.append(str(error))
+                continue  # its boxes would cut out the wrong thing
         for name, annotation in annotations.get(key, ()):
             with _noting(faults), naming(name):
                 kind, is_crowd = _lookup(kinds, annotation, "category_id"), exporters.is_crowd(annotation)
@@ -53,13 +56,12 @@ def read_coco(path: Path) -> Listing:
                     entry = _entry(images[key], kind, annotation, stretch, is_crowd)
                     (crowds if is_crowd else objects).append(entry)
         entries += objects or [Entry(images[key], None)]
-    refuse(faults)
     groups = {entry.categories["supercategory"] for entry in entries if entry.categories}
     if None in groups or len(groups) < 2:  # many programs fill it with one word, or not at all
         for entry in entries:
             entry.categories = {}
     remarks = [f"{counted(len(crowds), 'crowd region')}, neither learned nor scored"] if crowds else []
-    return Listing("COCO", entries, remarks, crowds)
+    return Listing("COCO", entries, remarks, crowds, faults)
 
 
 @contextmanager

@@ -36,6 +36,8 @@ class Listing:
     """What it passed over, in words."""
     crowds: list[Entry] = field(default_factory=list)
     """Regions whose objects are not told apart."""
+    faults: list[str] = field(default_factory=list)
+    """Of the rows or annotations that gave no entry."""
 
 
 def counted(count: int, noun: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from graphrec.detection import Pose
 from graphrec.errors import InputError
-from graphrec.inputs.entries import Box, Entry, Finder, Listing, refuse
+from graphrec.inputs.entries import Box, Entry, Finder, Listing
 from graphrec.inputs.files import read_text
 from graphrec.inputs.numerals import Numerals
 
@@ -132,8 +132,7 @@ def read_manifest(path: Path) -> Listing:
             entries.append(table.entry(cells))
         except InputError as error:
             faults.append(f"line {line}: {error}")
-    refuse(faults)
-    return Listing("CSV manifest", entries, columns.remarks())
+    return Listing("CSV manifest", entries, columns.remarks(), faults=faults)
 
 
 class _Table:

@@ -39,14 +39,20 @@ class ExampleSet:
     """What was found, in one line."""
     crowds: dict[str, list[tuple[Label, Box]]] = field(default_factory=dict)
     """For each photo that has any, its crowd regions. What is found there counts neither way."""
+    left_out: list[str] = field(default_factory=list)
+    """With `skip_bad`, the faults of the rows or annotations that could not be read."""
 
-    def fit_arguments(self) -> dict[str, Any]:
+    def unlabelled(self) -> list[str]:
+        """A fault for each missing label. Among boxed photos that is none: the photo shows no object."""
+        pairs = zip(self.images, self.labels, strict=True) if self.boxes is None else ()
+        return [f"{image} has no label" for image, label in pairs if label is None]
+
+    def fit_arguments(self, skip_unlabelled: bool = False) -> dict[str, Any]:
         """The keywords of `Recognizer.fit`. Among boxed photos, those without objects are left out;
-        in any other set, a missing label is a fault."""
+        in any other set, a missing label is a fault, unless it is to be skipped."""
         rows = [row for row, label in enumerate(self.labels) if label is not None]
-        if self.boxes is None:
-            pairs = zip(self.images, self.labels, strict=True)
-            refuse([f"{image} has no label" for image, label in pairs if label is None])
+        if not skip_unlabelled:
+            refuse(self.unlabelled())
 
         def taken(values: list[Any] | None) -> list[Any] | None:
             return values and [values[row] for row in rows]
@@ -58,7 +64,7 @@ class ExampleSet:
         return {**arguments, "categories": categories or None}
 
 
-def read_examples(path: PathLike, masks: PathLike | None = None) -> ExampleSet:
+def read_examples(path: PathLike, masks: PathLike | None = None, skip_bad: bool = False) -> ExampleSet:
     """Read a folder, a CSV manifest, a COCO file or one image. `masks` is a folder of masks that are
     named after their images. Images that are missing or damaged are reported when they are used."""
     source, mask_folder = Path(path), None if masks is None else Path(masks)
@@ -71,6 +77,8 @@ def read_examples(path: PathLike, masks: PathLike | None = None) -> ExampleSet:
                 mask_folder = masks_beside(source)
         else:
             listing = _read_file(source)
+        if not (skip_bad and listing.entries):
+            refuse(listing.faults)
         if not listing.entries:
             raise InputError("; ".join(["it lists no examples", *listing.remarks]))
         if mask_folder and not _add_masks(listing, mask_folder) and masks is not None:
@@ -134,4 +142,4 @@ def _as_set(listing: Listing) -> ExampleSet:
             crowds.setdefault(crowd.image, []).append((crowd.label, crowd.box))
             boxes = boxes or [None] * len(entries)
     images = [entry.image for entry in entries]
-    return ExampleSet(images, labels, masks, boxes, poses, categories or None, layout, crowds)
+    return ExampleSet(images, labels, masks, boxes, poses, categories or None, layout, crowds, listing.faults)

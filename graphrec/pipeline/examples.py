@@ -125,9 +125,20 @@ class Example:
 
     id: int
     """Stable, and never used again."""
-    label: Label
+    label: Label | None
+    """None for a counter-example, which has no categories either."""
     source: str | None
     """The file that it came from."""
     pose: Pose | None
     categories: Mapping[str, Label]
     cutout: Cutout = field(repr=False)
+
+    @property
+    def caption(self) -> str:
+        """Its label, for people to read."""
+        return "counter-example" if self.label is None else str(self.label)
+
+    @property
+    def quoted(self) -> str:
+        """Its label within a message."""
+        return "a counter-example" if self.label is None else repr(self.label)

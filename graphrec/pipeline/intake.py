@@ -12,7 +12,7 @@ import numpy as np
 from graphrec import geometry
 from graphrec.arrays import Array
 from graphrec.detection import Label, Pose
-from graphrec.errors import InputError
+from graphrec.errors import BadExamplesError, InputError
 from graphrec.inputs.images import Picture, is_one_image, read_image
 from graphrec.inputs.masks import read_mask
 from graphrec.pipeline.examples import Cutout, Example
@@ -50,6 +50,11 @@ def as_label(value: Any, name: str = "label") -> Label:
     if not isinstance(value, str | int | float) or (isinstance(value, float) and not math.isfinite(value)):
         raise InputError(f"a {name} must be text or a finite number, not {value!r}")
     return value
+
+
+def example_label(value: Any) -> Label | None:
+    """A label, or None for a counter-example."""
+    return None if value is None else as_label(value)
 
 
 def _numbers(value: Any, what: str, lengths: range) -> list[float]:
@@ -90,17 +95,25 @@ def _cut(framing: Framing, image: Any, mask: Any, box: Any, channels: str) -> tu
     return framing.keep(picture, mask, mask is None and not keep_all), picture.source
 
 
-def _categories(model: Model, categories: Any, count: int) -> list[dict[str, Any]]:
+def _categories(model: Model, categories: Any, labels: list[Any]) -> list[dict[str, Any]]:
+    count = len(labels)
     if categories is not None and not (
         isinstance(categories, Mapping) and all(isinstance(n, str) for n in categories)
     ):
         raise InputError("categories must map each partitioning's name to one value for each image")
     columns = {name: column(f"{name!r} categories", each, count) for name, each in (categories or {}).items()}
-    if model.examples and set(columns) != set(model.partitionings):
+    if (
+        model.classes
+        and any(label is not None for label in labels)
+        and set(columns) != set(model.partitionings)
+    ):
         raise InputError(
             f"the model has the categories {list(model.partitionings)}, but these examples {list(columns)}"
         )
-    return [{name: columns[name][row] for name in model.partitionings or columns} for row in range(count)]
+    return [
+        {} if label is None else {name: columns[name][row] for name in model.partitionings or columns}
+        for row, label in enumerate(labels)
+    ]
 
 
 def take_examples(
@@ -117,11 +130,11 @@ def take_examples(
         column("poses", poses, count),
     )
     masks = [False] * count if masks is False else column("masks", masks, count)
-    kinds = _categories(model, categories, count)
+    kinds = _categories(model, categories, labels)
 
     def take(row: int) -> Example | str:
         try:
-            label, pose = as_label(labels[row]), _pose(poses[row])
+            label, pose = example_label(labels[row]), _pose(poses[row])
             named = {name: as_label(value, "category") for name, value in kinds[row].items()}
             cutout, source = _cut(model.framing, images[row], masks[row], boxes[row], work.channels)
             return Example(-1, label, source, pose, named, cutout)
@@ -130,25 +143,32 @@ def take_examples(
             return str(error) if str(error).startswith(name) else f"{name}: {error}"
 
     taken = list(work.map(take, range(count), "reading"))
-    faults = [each for each in taken if isinstance(each, str)]
-    if faults:
-        raise InputError(
-            faults[0] if len(faults) == 1 else "\n  ".join([f"{len(faults)} examples are bad:", *faults])
-        )
+    if faults := {row: each for row, each in enumerate(taken) if isinstance(each, str)}:
+        raise BadExamplesError.of(faults)
     return [each for each in taken if isinstance(each, Example)]
 
 
-def unknown(model: Model, examples: list[Example]) -> list[Example]:
-    """Those that the model does not know yet, with their ids."""
+def taught(model: Model, examples: list[Example], work: Work) -> Model:
+    """A model that also knows these examples."""
+    fresh = _unknown(model, examples)
+    try:
+        return model.extended(list(fresh.values()), work)
+    except BadExamplesError as error:
+        rows = list(fresh)
+        raise BadExamplesError.of({rows[n]: fault for n, fault in error.faults.items()}) from None
+
+
+def _unknown(model: Model, examples: list[Example]) -> dict[int, Example]:
+    """By row, those that the model does not know yet, with their ids."""
     touched = {example.label for example in examples}
     known = {(each.label, each.cutout.digest) for each in model.examples if each.label in touched}
-    fresh: list[Example] = []
+    fresh: dict[int, Example] = {}
     for row, example in enumerate(examples):
         key = (example.label, example.cutout.digest)
         if key in known:
-            notice = f"skipped {example.source or f'image {row}'}: already learned as {example.label!r}"
-            warnings.warn(notice, DuplicateWarning, stacklevel=4)
+            notice = f"skipped {example.source or f'image {row}'}: already learned as {example.quoted}"
+            warnings.warn(notice, DuplicateWarning, stacklevel=5)
         else:
             known.add(key)
-            fresh.append(replace(example, id=model.next_id + len(fresh)))
+            fresh[row] = replace(example, id=model.next_id + len(fresh))
     return fresh

@@ -15,7 +15,7 @@ import numpy as np
 from graphrec.arrays import Array
 from graphrec.config.recipe import Recipe
 from graphrec.detection import Label
-from graphrec.errors import InputError
+from graphrec.errors import BadExamplesError
 from graphrec.lazy import kept
 from graphrec.pipeline.channel import Channel
 from graphrec.pipeline.examples import Example
@@ -54,9 +54,21 @@ class Model:
         return [stage for stage in (self.framing, self.readout, self.verifier) if stage is not None]
 
     @kept
-    def labels(self) -> list[Label]:
-        """The different labels, sorted; numbers come before text."""
-        return sorted({example.label for example in self.examples}, key=lambda x: (isinstance(x, str), x))
+    def classes(self) -> list[Label]:
+        """The labels that can be answers, sorted; numbers come before text."""
+        named = {example.label for example in self.examples if example.label is not None}
+        return sorted(named, key=lambda x: (isinstance(x, str), x))
+
+    @kept
+    def counter_examples(self) -> int:
+        """How many examples have the label None."""
+        return sum(example.label is None for example in self.examples)
+
+    @kept
+    def labels(self) -> list[Label | None]:
+        """All that compete: the classes, then None if there are counter-examples. Up to the selection,
+        None is a label like any other."""
+        return [*self.classes, None] if self.counter_examples else [*self.classes]
 
     @kept
     def label_of(self) -> Array:
@@ -71,8 +83,8 @@ class Model:
 
     @property
     def partitionings(self) -> tuple[str, ...]:
-        """The names under which every example has a category, coarse to fine."""
-        return tuple(self.examples[0].categories) if self.examples else ()
+        """The names under which every labelled example has a category, coarse to fine."""
+        return next((tuple(each.categories) for each in self.examples if each.label is not None), ())
 
     def extended(self, added: Sequence[Example], work: Work) -> "Model":
         """A model that also knows these examples."""
@@ -82,12 +94,12 @@ class Model:
         channels = tuple(channel.extended(self.framing, examples, work) for channel in self.channels)
         model = replace(self, channels=channels, examples=examples, next_id=added[-1].id + 1)
         features = np.bincount(model.label_of, sum(channel.counts for channel in channels))
-        for example, label in zip(added, model.label_of[len(self.examples) :], strict=True):
-            if not features[label]:
-                raise InputError(
-                    f"{example.source or f'the example of {example.label!r}'}: it gives no features, "
-                    "being too small or too plain for this preset"
-                )
+        if faults := {
+            row: f"{added[row].source or f'the picture given as {added[row].quoted}'}: it gives no features, "
+            "being too small or too plain for this preset"
+            for row in np.flatnonzero(features[model.label_of[len(self.examples) :]] == 0).tolist()
+        }:
+            raise BadExamplesError.of(faults)
         return model._caught_up(work)
 
     def reduced(self, keep: Array, work: Work) -> "Model":
@@ -145,6 +157,13 @@ class Model:
         if self.verifier and candidates:
             return self.verifier.verify(self, query, candidates)
         return list(candidates)
+
+    def ranked(self, query: Query) -> list[Candidate]:
+        """Closed set: the verified candidates that can be answers, best first."""
+        if self.counter_examples and query.wanted:  # they may take one of the leading places
+            query.wanted, query.label_only = query.wanted + 1, False
+        found = self.verify(query, self.propose(query))
+        return [each for each in found if self.examples[each.example].label is not None]
 
     @kept
     def _keeps_descriptors(self) -> bool:

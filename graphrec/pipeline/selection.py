@@ -25,8 +25,9 @@ def every_copy(
     limit: int | None = None,
     allowed: Array | None = None,
 ) -> Detections:
-    """Open set: each object above the threshold once, best first. `allowed` is true for each example
-    that may be reported."""
+    """Open set: each object above its label's threshold once, best first. `allowed` is true for each
+    example that may be reported. What is not reported still holds its place, so a counter-example silences
+    its rivals, and a lower threshold only adds detections."""
     places = _Places(model, candidates)
     taken, kept, reported = set[int](), list[int](), list[tuple[int, list[int]]]()
     for index, candidate in enumerate(candidates):
@@ -37,7 +38,9 @@ def every_copy(
         rivals = places.taken_by(index)
         taken.update(rivals)
         kept.append(index)
-        if allowed is None or allowed[candidate.example]:
+        label = model.examples[candidate.example].label
+        passes = label is not None and candidate.score >= query.search.thresholds.of(label)
+        if passes and (allowed is None or allowed[candidate.example]):
             reported.append((index, rivals))
     return Detections(query.work.map(lambda each: places.detection(query, *each), reported))
 
@@ -112,13 +115,15 @@ class _Places:
     def detection(self, query: Query, index: int, rivals: list[int]) -> Detection:
         """The answer for one candidate."""
         candidate, example = self.candidates[index], self.examples[index]
+        assert example.label is not None
         if self.model.verifier:
             candidate = self.model.verifier.polish(self.model, query, candidate)
         cutout, matrix = example.cutout, candidate.matrix / candidate.matrix[2, 2]
         alternatives: dict[Label, float] = {}
         for other in rivals:
-            if self.examples[other].label != example.label and self.candidates[other].score > 0:
-                alternatives.setdefault(self.examples[other].label, float(self.candidates[other].score))
+            rival = self.examples[other].label
+            if rival is not None and rival != example.label and self.candidates[other].score > 0:
+                alternatives.setdefault(rival, float(self.candidates[other].score))
         landmarks = cutout.landmarks if candidate.outline is None else cutout.landmarks_of(candidate.outline)
         points = geometry.apply(matrix, landmarks)
         points.flags.writeable = matrix.flags.writeable = False

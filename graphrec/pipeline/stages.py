@@ -1,12 +1,12 @@
 """The contracts of the stages that graphrec itself supplies: views, read-outs and verifiers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from graphrec.arrays import Array
-from graphrec.detection import Graph, Pose
+from graphrec.detection import Graph, Label, Pose
 from graphrec.inputs.images import Picture
 from graphrec.lazy import kept
 from graphrec.pipeline.examples import Cutout, Example
@@ -20,16 +20,43 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Thresholds:
+    """The lowest score that `detect` reports, for each label."""
+
+    usual: float
+    own: Mapping[Label, float] = field(default_factory=dict)
+    """Of the labels that do not have the usual one."""
+
+    def of(self, label: Label) -> float:
+        return self.own.get(label, self.usual)
+
+    @property
+    def lowest(self) -> float:
+        return min([self.usual, *self.own.values()])
+
+    @property
+    def highest(self) -> float:
+        return max([self.usual, *self.own.values()])
+
+
+@dataclass(frozen=True)
 class Search:
     """The settings that change without learning again, with the preset's defaults filled in."""
 
     threshold: float = 0.5
+    """Nothing is reported below it. Where labels have their own, it is the lowest."""
     rotation: float = 180.0
     scale: tuple[float, float] | None = None
     min_size: float | None = None
     transform: str = "perspective"
     theta: float | dict[str, float] | tuple[float, ...] = 0.9
     weighting: str = "entropy"
+    by_label: Thresholds | None = None
+    """Set where the keyword `threshold` is a mapping."""
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return self.by_label or Thresholds(self.threshold)
 
 
 @dataclass

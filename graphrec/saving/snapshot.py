@@ -20,7 +20,7 @@ from graphrec.errors import GraphrecError, ModelError, PluginError, SettingError
 from graphrec.inputs.arrays import MAX_PIXELS
 from graphrec.pipeline.channel import Channel
 from graphrec.pipeline.examples import Cutout, Example
-from graphrec.pipeline.intake import as_label
+from graphrec.pipeline.intake import as_label, example_label
 from graphrec.pipeline.model import Model
 from graphrec.pipeline.parts import Layout, Part, State, stored
 from graphrec.pipeline.stages import Search
@@ -34,7 +34,7 @@ KEYWORDS = (*settings.LEARNING, *settings.SEARCH)
 
 def save(recognizer: "Recognizer", path: str | os.PathLike[str]) -> None:
     """Write a recogniser's keywords and model."""
-    model, _, _ = recognizer._ready(empty=True)
+    model, search, _ = recognizer._ready(empty=True)
     for choice in (model.recipe.readout, model.recipe.verifier):
         if choice and choice.name not in STAGES[choice.kind]:
             raise ModelError(
@@ -42,6 +42,8 @@ def save(recognizer: "Recognizer", path: str | os.PathLike[str]) -> None:
                 "graphrec's own, so the file could not be opened again"
             )
     keywords = {name: _plain(name, getattr(recognizer, name)) for name in KEYWORDS}
+    if search.by_label:  # as pairs, since JSON would make text of a label that is a number
+        keywords["threshold"] = list(search.by_label.own.items())
     storage.write(path, {"keywords": keywords, "model": model_state(model, for_pickle=False)})
 
 
@@ -50,6 +52,8 @@ def load(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Model]:
     state = storage.read(path)
     with _refusing(os.fspath(path)):
         keywords = {name: _tuples(state["keywords"][name]) for name in KEYWORDS}
+        if isinstance(keywords["threshold"], list | tuple):
+            keywords["threshold"] = dict(keywords["threshold"])
         search, model = settings.search_of(keywords), restore_model(state["model"])
         settings.seed_of(keywords)
         settings.check_honoured(keywords, search, model)
@@ -111,7 +115,7 @@ def model_state(model: Model, for_pickle: bool = True) -> State:
             "readout": part(recipe.readout),
             "verifier": recipe.verifier and part(recipe.verifier),
         },
-        "reach": dataclasses.asdict(model.reach),
+        "reach": {name: getattr(model.reach, name) for name in settings.SEARCH},
         "next_id": model.next_id,
         "examples": list(map(_example_state, model.examples)),
         "channels": list(map(_channel_state, model.channels)) if model.examples else [],
@@ -138,7 +142,12 @@ def restore_model(state: State) -> Model:
         return model
     ids = [example.id for example in examples]
     _require(ids == sorted(set(ids)) and ids[-1] < next_id, "its examples' ids are out of order")
-    _require(len({tuple(each.categories) for each in examples}) == 1, "its examples' partitionings differ")
+    kinds = {tuple(each.categories) for each in examples if each.label is not None}
+    _require(len(kinds) <= 1, "its examples' partitionings differ")
+    _require(
+        not any(each.categories for each in examples if each.label is None),
+        "a counter-example has categories",
+    )
     channels = tuple(
         _channel(*pair, len(examples)) for pair in zip(model.channels, state["channels"], strict=True)
     )
@@ -227,7 +236,9 @@ def _example(state: State) -> Example:
         pose = angles if isinstance(pose, list) else pose
     categories = {name: as_label(value, "category") for name, value in state["categories"].items()}
     cutout = Cutout(pixels, mask, np.array(state["matrix"], float).reshape(3, 3))
-    return Example(_count(state, "id", 0, 2**62), as_label(state["label"]), source, pose, categories, cutout)
+    return Example(
+        _count(state, "id", 0, 2**62), example_label(state["label"]), source, pose, categories, cutout
+    )
 
 
 def _channel_state(channel: Channel) -> State:

@@ -95,7 +95,7 @@ def _headline(trace: "Trace", verdicts: list[Verdict]) -> str:
     if verdicts:
         best = verdicts[0]
         return (
-            f"Nothing found. The best candidate, {best.example.label} ({best.candidate.score:.2f}), "
+            f"Nothing found. The best candidate, {best.example.caption} ({best.candidate.score:.2f}), "
             f"was rejected: {best.reason}."
         )
     if not any(len(lookup.frames) for lookup in trace.query.lookups):
@@ -119,7 +119,7 @@ def _photo(trace: "Trace", verdicts: list[Verdict]) -> Image.Image:
         outside = Image.fromarray(~query.mask * np.uint8(170)).resize(photo.size)
         photo.paste(PAPER, mask=outside)
     marks = marks_of(trace.detections) or [
-        Mark(each.outline, f"rejected {each.example.label}: {each.candidate.score:.2f}", REJECTED)
+        Mark(each.outline, f"rejected {each.example.caption}: {each.candidate.score:.2f}", REJECTED)
         for each in verdicts[:1]
     ]
     return annotate(photo, marks, max(photo.size) / max(query.picture.size))
@@ -134,7 +134,7 @@ def _votes(sheet: Image.Image, leaders: list[Verdict], left: int, top: int) -> N
     for number, leader in enumerate(leaders):
         y, votes = top + number * BAR, leader.candidate.votes
         sheet.paste(tile(leader.example.cutout, BAR - 3), (left, y))
-        write(pen, (start, y + 9), leader.example.label, 14, INK, room - 130)
+        write(pen, (start, y + 9), leader.example.caption, 14, INK, room - 130)
         if placed:
             place = "at ({:.0f}, {:.0f})".format(*leader.center)
             write(pen, (start + room, y + 9), place, 12, FAINT, anchor="rm")
@@ -180,7 +180,7 @@ def _words(pen: ImageDraw.ImageDraw, verdict: Verdict, x: int, y: float, verifie
     else:
         nodes = "There is no verifier. The grid only shows where image and example are alike."
     for text, size, colour in (
-        (verdict.example.label, 18, INK),
+        (verdict.example.caption, 18, INK),
         *((line, 15, BAD if verdict.reason else GOOD) for line in wrap(fate, 15, room)[:4]),
         (f"Score {candidate.score:.2f}, {votes_text(candidate.votes)} votes", 15, INK),
         (f"Angle {round(angle)}°, scale {scale:.2f}", 13, FAINT),

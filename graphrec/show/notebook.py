@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from graphrec.detection import Detection
+from graphrec.inputs.entries import counted
 from graphrec.show.canvas import data_uri
 from graphrec.show.sheet import tile
 
@@ -66,11 +67,14 @@ def recognizer_html(recognizer: "Recognizer") -> str:
     figures = [
         '<figure style="margin:0;width:96px;font-size:12px;overflow-wrap:anywhere">'
         f'<img alt="" width="96" src="{data_uri(tile(model.examples[first].cutout, 96))}">'
-        f"<figcaption>{_text(model.examples[first].label)} ({count})</figcaption></figure>"
+        f"<figcaption>{_text(model.examples[first].caption)} ({count})</figcaption></figure>"
         for first, count in zip(firsts[:TILES], counts, strict=False)
     ]
+    counters = (
+        f", with {counted(model.counter_examples, 'counter-example')}" if model.counter_examples else ""
+    )
     return _block(
-        f"<p>{settings} Labels: {len(model.labels):,}. Examples: {len(model.examples):,}.</p>",
+        f"<p>{settings} Labels: {len(model.classes):,}. Examples: {len(model.examples):,}{counters}.</p>",
         f'<div style="display:flex;flex-wrap:wrap;gap:8px">{"".join(figures)}</div>',
         _rest(len(model.labels), TILES),
     )

@@ -43,13 +43,13 @@ def tile(cutout: Cutout, side: int, marked: bool = False) -> Image.Image:
     return square
 
 
-def contact_sheet(recognizer: "Recognizer", labels: Iterable[Label] | None = None) -> Image.Image:
+def contact_sheet(recognizer: "Recognizer", labels: Iterable[Label | None] | None = None) -> Image.Image:
     """Every example, or those of some labels, with its label, id and file name.
 
     Pictures shrink as their number grows, so that the sheet stays small enough to open.
     """
     model = recognizer.model_
-    examples = sorted(model.examples, key=lambda example: natural(str(example.label)))
+    examples = sorted(model.examples, key=lambda example: (example.label is None, natural(example.caption)))
     if labels is not None:
         wanted = {labels} if isinstance(labels, str | int | float) else set(labels)
         for label in wanted.difference(model.labels):
@@ -71,7 +71,7 @@ def contact_sheet(recognizer: "Recognizer", labels: Iterable[Label] | None = Non
         x, y = gap + index % columns * step_x, top + index // columns * step_y
         sheet.paste(tile(example.cutout, side, marked=True), (x, y))
         if caption:
-            write(pen, (x, y + side + 0.9 * size), example.label, size, INK, side)
+            write(pen, (x, y + side + 0.9 * size), example.caption, size, INK, side)
             name = example_name(example) if side > 100 else f"#{example.id}"
             write(pen, (x, y + side + 2.1 * size), name, 0.9 * size, FAINT, side)
     return sheet

@@ -50,7 +50,7 @@ class Verdict:
     def __str__(self) -> str:
         (x, y), fate = self.center, f"rejected: {self.reason}" if self.reason else "found"
         return (
-            f"{self.example.label} at ({x:.0f}, {y:.0f}): {votes_text(self.candidate.votes)} votes, "
+            f"{self.example.caption} at ({x:.0f}, {y:.0f}): {votes_text(self.candidate.votes)} votes, "
             f"score {self.candidate.score:.2f}, {fate}"
         )
 
@@ -93,17 +93,27 @@ def verdicts_of(model: "Model", trace: "Trace") -> list[Verdict]:
         refined = replace(source.candidate, matrix=detection.matrix, graph=detection.graph)
         found.append(Verdict(refined, source.example))
     rejected = islice(_distinct(others, found), RUNNERS_UP if found else SHOWN)
-    return [*found[:SHOWN], *(replace(verdict, reason=_reason(trace, verdict)) for verdict in rejected)]
+    holders = [*found, *(each for each in others if not each.candidate.rejected and _silence(trace, each))]
+    return [*found[:SHOWN], *(replace(each, reason=_reason(trace, each, holders)) for each in rejected)]
 
 
-def _reason(trace: "Trace", verdict: Verdict) -> str:
-    candidate, threshold = verdict.candidate, trace.query.search.threshold
+def _silence(trace: "Trace", verdict: Verdict) -> str:
+    """Why a candidate is not reported even where it is the best; empty if it would be."""
+    if verdict.example.label is None:
+        return "what a counter-example matches is not reported"
+    threshold = trace.query.search.thresholds.of(verdict.example.label)
+    return f"its score is below the threshold of {threshold:g}" if verdict.candidate.score < threshold else ""
+
+
+def _reason(trace: "Trace", verdict: Verdict, holders: list[Verdict]) -> str:
+    """`holders` may have taken its place."""
+    candidate = verdict.candidate
     if candidate.rejected or not trace.verified:
         return candidate.rejected or "the verifier could not place it"
-    if candidate.score < threshold:
-        return f"its score is below the threshold of {threshold:g}"
-    better = [found for found in trace.detections if found.score >= candidate.score]
+    if silence := _silence(trace, verdict):
+        return silence
+    better = [each for each in holders if each.candidate.score >= candidate.score]
     if candidate.score <= 0 or not better:
         return "nothing of it matches"
-    winner = min(better, key=lambda found: math.dist(found.center, verdict.center))
-    return f"{winner.label} ({winner.score:.2f}) fits this place better"
+    winner = min(better, key=lambda each: math.dist(each.center, verdict.center))
+    return f"{winner.example.caption} ({winner.candidate.score:.2f}) fits this place better"

@@ -49,7 +49,7 @@ def test_the_public_names():
         ({"labels": None}, "needs a label"),
         ({"labels": "a"}, "labels must be a list"),
         ({"labels": ["a", "b"]}, "1 images but 2 labels"),
-        ({"labels": [None]}, "text or a finite number"),
+        ({"labels": [None]}, "nothing to find"),
         ({"labels": [np.nan]}, "text or a finite number"),
         ({"masks": [np.ones((5, 90), bool)]}, "mask"),
         ({"boxes": [(0, 0, 50)]}, "left, top, right, bottom"),

@@ -83,7 +83,7 @@ class Saliency(Readout):
     def _partitioning(self, model: "Model", name: str) -> Partitioning:
         if name not in self._partitionings:
             if name in model.partitionings:
-                values = [example.categories[name] for example in model.examples]
+                values = [example.categories.get(name) for example in model.examples]
             else:
                 values = [example.id if name == "example" else example.label for example in model.examples]
             positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
@@ -105,11 +105,13 @@ class Saliency(Readout):
             values = network.saliencies(found, weights)
             if not query.label_only:
                 saliencies[name] = dict(zip(names, values.tolist(), strict=True))
+                saliencies[name].pop(None, None)  # the counter-examples' category
             if not weights.any():  # nothing tells the categories apart, as when there is only one
                 values = network.saliencies(found, weights := np.ones(len(found)))
             is_salient = (values >= theta * values.max()) & (values > 0)  # eq. 13
             chosen = np.flatnonzero(is_salient)
-            salient[name] = [names[c] for c in chosen[np.argsort(-values[chosen], kind="stable")]]
+            chosen = chosen[np.argsort(-values[chosen], kind="stable")]
+            salient[name] = [names[c] for c in chosen if names[c] is not None]
             selected.append(is_salient[partitioning.category_of])
             votes = values[partitioning.category_of]
             shares.append(votes / max(weights.sum(), 1e-300))

@@ -85,7 +85,9 @@ class Taxonomy(Readout):
         self._ballots = [
             [Ballot(channel, memory) for memory in channel.memories] for channel in model.channels
         ]
-        self._branches = branches_of([(*each.categories.values(), each.label) for each in model.examples])
+        self._branches = branches_of(
+            [(*map(each.categories.get, model.partitionings), each.label) for each in model.examples]
+        )
         owners = np.concatenate([channel.owners for channel in model.channels])
         places = np.concatenate([channel.frames[:, :2] for channel in model.channels])
         sums = [np.bincount(owners, axis, len(model.examples)) for axis in (*places.T, None)]
