@@ -8,6 +8,7 @@ graphrec's AP is from a run at a threshold of 0.1, and its F1 from one at its de
 default, so their F1 is at each set's best threshold. Times are CPU times on one thread.
 """
 
+import argparse
 import copy
 from collections import Counter
 from collections.abc import Sequence
@@ -73,7 +74,8 @@ def _within(box: Sequence[float], image: Array) -> Array:
     return np.clip(box, -0.5, [width - 0.5, height - 0.5] * 2)
 
 
-def _taught(system: str, case: Case, boxes: list[tuple[int, ...]] | None, **settings: Any) -> Any:
+def taught_system(system: str, case: Case, boxes: list[tuple[int, ...]] | None, **settings: Any) -> Any:
+    """A system that has learned a set's examples."""
     if system == "graphrec":
         return recognizer(**settings).fit(case.images, case.labels, None if boxes else case.masks, boxes)
     if system == "sift":
@@ -83,21 +85,26 @@ def _taught(system: str, case: Case, boxes: list[tuple[int, ...]] | None, **sett
     return Peer().fit(case.images, case.labels, case.masks)
 
 
-def _outcomes(system: Any, case: Case, least: float) -> list[Outcome]:
+def outcomes_by_photo(system: Any, case: Case, least: float) -> list[list[Outcome]]:
+    """`least` is the overlap that a right detection needs."""
     outcomes = []
     for image, truths in zip(case.queries, case.truths, strict=True):
         found = [
             Clipped(each.label, each.score, tuple(_within(each.box, image))) for each in system.detect(image)
         ]
-        outcomes += judged(found, truths, least)
+        outcomes.append(judged(found, truths, least))
     return outcomes
+
+
+def _outcomes(system: Any, case: Case, least: float) -> list[Outcome]:
+    return [each for photo in outcomes_by_photo(system, case, least) for each in photo]
 
 
 def figures(name: str, system: str = "graphrec", photos: int | None = None, **settings: Any) -> Figures:
     """A system's AP and F1 on one set, or on so many of its photos. `settings` are the Recognizer's."""
     case, boxes = load(name, photos)
     wanted = Counter(truth.label for truths in case.truths for truth in truths if not truth.optional)
-    taught, is_peer = _taught(system, case, boxes, **settings), system != "graphrec"
+    taught, is_peer = taught_system(system, case, boxes, **settings), system != "graphrec"
     usual = low = _outcomes(taught, case, SETS[name])
     if not is_peer:
         low = _outcomes(copy.copy(taught).set_params(threshold=LOW_THRESHOLD), case, SETS[name])
@@ -107,7 +114,7 @@ def figures(name: str, system: str = "graphrec", photos: int | None = None, **se
 def milliseconds(name: str, system: str, photos: int) -> float:
     """The mean CPU time of `detect` on so many photos, after a first call on an example."""
     case, boxes = load(name, photos)
-    taught = _taught(system, case, boxes)
+    taught = taught_system(system, case, boxes)
     with embeddings.afresh():
         taught.detect(case.images[0])
         return 1000 * seconds(lambda: list(map(taught.detect, case.queries))) / len(case.queries)
@@ -131,17 +138,24 @@ def costs(names: list[str], systems: list[str], sample: int) -> None:
         print_row(f"`{name}`", *(f"{time:.1f}" for time in times))
 
 
+def parse_with_sets(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """The options, with `sets`: those named, or else all."""
+    parser.add_argument("sets", nargs="*", metavar="SET", help=", ".join(SETS))
+    options = parser.parse_args()
+    if unknown := set(options.sets) - set(SETS):
+        parser.error(f"no set is named {', '.join(sorted(unknown))}; choose from {', '.join(SETS)}")
+    options.sets = options.sets or list(SETS)
+    return options
+
+
 def main() -> None:
     parser = parser_of(__doc__)
-    parser.add_argument("sets", nargs="*", metavar="SET", help=", ".join(SETS))
     parser.add_argument("--system", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     parser.add_argument("--only", choices=["accuracy", "speed"])
     parser.add_argument("--photos", type=int, help="score only so many of each set, evenly spread")
     parser.add_argument("--sample", type=int, default=30, help="photos to time; OWL-ViT takes two")
-    options = parser.parse_args()
-    if unknown := set(options.sets) - set(SETS):
-        parser.error(f"no set is named {', '.join(sorted(unknown))}; choose from {', '.join(SETS)}")
-    names = options.sets or list(SETS)
+    options = parse_with_sets(parser)
+    names = options.sets
     if options.only != "speed":
         accuracies(names, options.system, options.photos)
     if options.only != "accuracy":
