@@ -40,6 +40,8 @@ class Detection:
     angle: float
     """Degrees in (-180, 180], counter-clockwise on screen."""
     scale: float
+    symmetry: int
+    """How many turns leave the example unchanged: 1, 2, 12 and so on, or 0 for a disc."""
     visible: float
     """The share of the object inside the frame."""
     example: int
@@ -65,6 +67,7 @@ class Detection:
             "center": list(self.center),
             "angle": self.angle,
             "scale": self.scale,
+            "symmetry": self.symmetry,
             "visible": self.visible,
             "example": self.example,
             "pose": list(self.pose) if isinstance(self.pose, tuple) else self.pose,

@@ -7,7 +7,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from .gil cimport begin_kernel, end_kernel
-from .maps cimport Map, inverse, map_of, product, through
+from .maps cimport Map, array_of, inverse, map_of, product, through
 from .simd cimport current_level
 from .warp cimport Mipmap, gr_mipmap
 from .weights cimport Layer, gr_layer
@@ -16,6 +16,7 @@ cdef extern from "judge.h" nogil:
     enum:
         GR_NODE, GR_MOST_SIDE, GR_MOST_WIDTH, GR_MOST_ENCODED, GR_CODE, GR_NODE_PLANES, GR_STATISTICS
         GR_EXTRAS, GR_FACTS, GR_HIDDEN, GR_ANSWERS, GR_VERDICTS, GR_LAYERS, GR_PATCH_PLANES, GR_PLANE
+        GR_RESIDUES
 
     ctypedef struct gr_network:
         gr_layer layers[GR_LAYERS]
@@ -26,15 +27,18 @@ cdef extern from "judge.h" nogil:
     ctypedef struct gr_encoding:
         float nodes[GR_NODE_PLANES][GR_PLANE]
         float statistics[GR_STATISTICS]
+        uint8_t pixels[1]
 
     ctypedef void (*gr_cut_patch_t)(const gr_mipmap *, const double *, int, int, float *) noexcept nogil
-    ctypedef void (*gr_standardise_t)(const float *, int, uint8_t *, gr_encoding *) noexcept nogil
+    ctypedef void (*gr_standardise_t)(const float *, int, gr_encoding *) noexcept nogil
+    ctypedef void (*gr_residues_t)(const uint8_t *, const uint8_t *, int, float *) noexcept nogil
     ctypedef void (*gr_encode_t)(const gr_network *, const float *, gr_encoding *) noexcept nogil
     ctypedef void (*gr_compare_t)(
         const gr_network *, const gr_encoding *, const gr_encoding *, const float *, float *, uint8_t *
     ) noexcept nogil
     gr_cut_patch_t gr_cut_patch(int level)
     gr_standardise_t gr_standardise(int level)
+    gr_residues_t gr_residues(int level)
     gr_encode_t gr_encode(int level)
     gr_compare_t gr_compare(int level)
 
@@ -44,16 +48,24 @@ LAYERS = {
     "deep": (3, 1), "deeper": (3, 1), "top": (3, 2), "gather": (1, 1), "verdict": (1, 1),
 }  # each one's size and stride
 VERDICT_ZERO, VERDICT_LEVELS = 64, 8  # a verdict's byte for log-odds of 0, and its levels for each unit
+DRIFT_UNITS = 2  # of those, for a drift of one node
 
 cdef enum:
     OWN_FACTS = 4  # those of the example alone
     EVIDENCE = 3  # those that the caller gives for each candidate
+    DRIFT = 4  # its first byte in a verdict
     MASK = 3  # its plane in a patch
 
 
 cdef check_side(int side):
     if side % 16 or not 0 < side <= GR_MOST_SIDE:
         raise ValueError(f"a patch's side must be a multiple of 16, up to {GR_MOST_SIDE}")
+
+
+cdef int side_of(const uint8_t[:, :, ::1] verdicts) except -1:
+    if verdicts.shape[0] < 2 or verdicts.shape[1] != verdicts.shape[0] or verdicts.shape[2] != GR_VERDICTS:
+        raise ValueError("verdicts must be those of a square of nodes")
+    return verdicts.shape[0]
 
 
 cdef class Network:
@@ -80,7 +92,7 @@ cdef class Network:
         for number in range(GR_LAYERS):
             self.network.layers[number] = (<Layer> self.held[number]).layer
         hidden, answer = (np.array(arrays[name], np.float32, order="C") for name in ("hidden", "answer"))
-        pooled = out["deeper"] + out["top"] + 2 * GR_STATISTICS + GR_FACTS
+        pooled = out["deeper"] + out["top"] + 2 * GR_STATISTICS + GR_FACTS + GR_RESIDUES
         if hidden.shape != (pooled + 1, GR_HIDDEN) or answer.shape != (GR_ANSWERS, GR_HIDDEN + 1):
             raise ValueError("the last layers do not fit")
         self.hidden, self.answer = hidden, answer
@@ -149,27 +161,48 @@ cdef class Frame:
     def verdicts_at(self, const uint8_t[:, :, ::1] verdicts not None, const double[:, :] points not None):
         """(3, points): for places in the example as given, the probabilities that each is object and
         not background; and if so, that the image shows it there, and that something hides it."""
-        cdef int nodes = verdicts.shape[0], k, row, column
-        if nodes < 2 or verdicts.shape[1] != nodes or verdicts.shape[2] != GR_VERDICTS or points.shape[1] != 2:
-            raise ValueError("verdicts must be those of a square of nodes, and points (x, y)")
+        cdef int nodes = side_of(verdicts), k, row, column
+        if points.shape[1] != 2:
+            raise ValueError("points must be (x, y)")
         result = np.empty((3, points.shape[0]))
         cdef double[:, ::1] out = result
         cdef Map to_nodes = inverse(self.of_patch(nodes).m)
         cdef double x, y, upper, lower, zero = VERDICT_ZERO, levels = VERDICT_LEVELS
-        cdef double odds[GR_VERDICTS]
+        cdef double odds[DRIFT]
         cdef Py_ssize_t i
         for i in range(points.shape[0]):
             x, y = through(to_nodes.m, points[i, 0], points[i, 1])
             x, y = fmin(fmax(x, 0), nodes - 1.001), fmin(fmax(y, 0), nodes - 1.001)
             row, column = <int> y, <int> x
             x, y = x - column, y - row
-            for k in range(GR_VERDICTS):
+            for k in range(DRIFT):
                 upper = (1 - x) * verdicts[row, column, k] + x * verdicts[row, column + 1, k]
                 lower = (1 - x) * verdicts[row + 1, column, k] + x * verdicts[row + 1, column + 1, k]
                 odds[k] = expf(((1 - y) * upper + y * lower - zero) / levels)
             out[0, i] = odds[0] / (1 + odds[0])
             out[1, i], out[2, i] = odds[1] / (odds[1] + odds[2] + odds[3]), odds[2] / (odds[1] + odds[2] + odds[3])
         return result
+
+    def correction(self, const uint8_t[:, :, ::1] verdicts not None):
+        """3 x 3, to go before a map: the affine map that best follows the drifts of the object's nodes."""
+        cdef int nodes = side_of(verdicts), row, column, i, j
+        cdef Map normal, moved, to_example = self.of_patch(nodes)
+        cdef double weight, zero = VERDICT_ZERO, levels = VERDICT_LEVELS * DRIFT_UNITS
+        cdef double here[3]
+        cdef double there[3]
+        normal.m = [0, 0, 0, 0, 0, 0, 0, 0, 0]
+        moved = normal
+        for row in range(nodes):
+            for column in range(nodes):
+                weight, here = 1 if verdicts[row, column, 0] > zero else 1e-3, [column, row, 1]
+                for i in range(3):
+                    there[i] = here[i] + ((verdicts[row, column, DRIFT + i] - zero) / levels if i < 2 else 0)
+                    for j in range(3):
+                        normal.m[3 * i + j] += weight * here[i] * here[j]
+                        moved.m[3 * i + j] += weight * there[i] * here[j]
+        moved = product(to_example.m, product(product(moved.m, inverse(normal.m).m).m, inverse(to_example.m).m).m)
+        moved.m[6], moved.m[7], moved.m[8] = 0, 0, 1
+        return array_of(moved.m)
 
 
 cdef class Sample:
@@ -214,7 +247,7 @@ def weigh(
     const float[:, ::1] evidence not None, bint with_verdicts=False,
 ):
     """For samples of one network, each with its map to the image and three numbers of evidence: float32
-    (samples, 2) log-odds, and uint8 (samples, nodes, nodes, 4) verdicts, which are empty unless asked for."""
+    (samples, 2) log-odds, and uint8 (samples, nodes, nodes, 6) verdicts, which are empty unless asked for."""
     cdef tuple held = tuple(samples)
     cdef Py_ssize_t count = len(held), i
     cdef int nodes = (<Sample?> held[0]).network.network.side // GR_NODE if count else 1
@@ -244,8 +277,8 @@ def weigh(
 
 
 def standardise(const float[:, :, :, ::1] patches not None):
-    """The network's inputs for patches of (5, side, side): uint8 (side, side, 4), float32
-    (5, nodes, nodes) and four statistics for each."""
+    """The network's inputs for patches of (5, side, side): uint8 (side + 2, side + 2, 4) with a
+    border, float32 (5, nodes, nodes) and four statistics for each."""
     cdef Py_ssize_t count = patches.shape[0], i
     cdef int side = patches.shape[2], nodes = side // GR_NODE
     cdef gr_encoding encoding
@@ -261,8 +294,22 @@ def standardise(const float[:, :, :, ::1] patches not None):
     cdef float[:, ::1] statistics = results[2]
     with nogil:
         for i in range(count):
-            gr_standardise(current_level())(&patches[i, 0, 0, 0], side, &inputs[i, 0, 0, 0], &encoding)
+            gr_standardise(current_level())(&patches[i, 0, 0, 0], side, &encoding)
+            memcpy(&inputs[i, 0, 0, 0], encoding.pixels, (side + 2) * (side + 2) * 4)
             memcpy(&planes[i, 0, 0], encoding.nodes, sizeof(encoding.nodes))
             memcpy(&statistics[i, 0], encoding.statistics, sizeof(encoding.statistics))
     spaced = results[1][..., : nodes * (nodes + 2)].reshape(count, GR_NODE_PLANES, nodes, nodes + 2)
-    return results[0][:, 1 : side + 1, 1 : side + 1], spaced[..., :nodes], results[2]
+    return results[0], spaced[..., :nodes], results[2]
+
+
+def residues(const uint8_t[:, :, :, ::1] examples not None, const uint8_t[:, :, :, ::1] seen not None):
+    """float32 (patches, 2): how far each pair of those inputs is from equal."""
+    cdef Py_ssize_t i
+    check_side(seen.shape[1] - 2)
+    if not np.shape(examples) == np.shape(seen) == (seen.shape[0], seen.shape[1], seen.shape[1], 4):
+        raise ValueError("the inputs must be squares of one size")
+    result = np.empty((seen.shape[0], GR_RESIDUES), np.float32)
+    cdef float[:, ::1] out = result
+    for i in range(seen.shape[0]):
+        gr_residues(current_level())(&examples[i, 0, 0, 0], &seen[i, 0, 0, 0], seen.shape[1] - 2, &out[i, 0])
+    return result

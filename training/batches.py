@@ -12,12 +12,14 @@ from graphrec.arrays import Array
 from graphrec_ext.judge import standardise
 from training.network import Patches
 from training.pairs import TO_PLANES
+from training.truth import NODES
 from training.world.chance import Chance
 
 GROUP = 5
 """Pairs of one example that come together, and share the work of encoding it."""
 VOTES = 4
 """Its column among the facts."""
+_GRID = np.float32([*(np.indices((NODES, NODES))[::-1] - (NODES - 1) / 2), np.ones((NODES, NODES))])
 
 
 class Batch(NamedTuple):
@@ -28,22 +30,29 @@ class Batch(NamedTuple):
     answers: Tensor
     verdicts: Tensor
     bodies: Tensor
+    drifts: Tensor
+    """(pairs, 2, nodes, nodes); NaN where there is nothing to reach."""
 
 
 class Pairs:
     """One network's patches from some files of `training.pairs`."""
 
     def __init__(self, paths: Sequence[Path], name: str) -> None:
-        keys = (name, f"{name} example", f"{name} facts", "example", "answers", "verdicts", "body")
+        keys = (name, f"{name} example", f"{name} facts", "example", "answers", "verdicts", "body", "drift")
         parts, first = list[list[Array]](), 0
         for path in paths:
             with np.load(path) as file:
-                parts.append([file[key] for key in keys])
+                parts.append(
+                    [
+                        file[key] if key in file else np.full((len(file["example"]), 2, 3), np.nan, "f4")
+                        for key in keys
+                    ]
+                )
             parts[-1][3] += first
             first += len(parts[-1][1])
         seen, *columns = zip(*parts, strict=True)
         self.seen = [patch for part in seen for patch in part]  # joining them would double the memory
-        self.examples, self.facts, self.example, self.answers, self.verdicts, self.bodies = map(
+        self.examples, self.facts, self.example, self.answers, self.verdicts, self.bodies, self.drifts = map(
             np.concatenate, columns
         )
 
@@ -74,12 +83,14 @@ class Pairs:
         )
         examples, seen = turned(self.examples[known]), turned(np.array([self.seen[row] for row in rows]))
         facts[:, VOTES] += rng.normal(0, 0.3, len(known))[which]  # votes vary with the model's size
+        drifts = turned(np.tensordot(self.drifts[rows], _GRID, 1) * np.float32(steps[::-1, None, None]))
         return Batch(
             _patches(examples[:, :3], shared, examples[:, 3], examples[:, 4]),
             _patches(seen[:, :3], lamps * shared[which], examples[which, 3], seen[:, 3]),
             *map(torch.from_numpy, (which, facts, self.answers[rows])),
             torch.from_numpy(turned(self.verdicts[rows])).long(),
             torch.from_numpy(turned(self.bodies[known[which]])) / 255,
+            torch.from_numpy(drifts[:, ::-1].copy() if across else drifts),
         )
 
 

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from graphrec_ext.judge import DRIFT_UNITS
 from training.batches import Batch, Pairs
 from training.network import Network
 from training.truth import UNKNOWN
 from training.world.chance import Chance
 
-SIZE, MAPPED = 192, 64
+SIZE, MAPPED = 192, 96
 """Pairs in a batch, and those of them whose nodes are taught too."""
 RATE, ADAM_RATE, DECAY, WARM_UP = 0.02, 0.003, 0.03, 40
 
@@ -38,7 +39,7 @@ class Muon:
 
 
 def losses(network: Network, batch: Batch) -> Tensor:
-    """For being right, for being aligned, for each node's being object, and for its verdict."""
+    """For being right, for being aligned, for each node's being object, for its verdict and its drift."""
     mapped = MAPPED if network.name == "look" else 1
     answers, nodes = network(*batch[:4], mapped)
     each = functional.binary_cross_entropy_with_logits(answers, batch.answers, reduction="none")
@@ -47,11 +48,16 @@ def losses(network: Network, batch: Batch) -> Tensor:
     if network.name == "look":
         bodies, verdicts = batch.bodies[:mapped], batch.verdicts[:mapped]
         weights = 0.25 + right[:mapped, None, None]
-        wrong = functional.cross_entropy(nodes[:, 1:], verdicts, ignore_index=UNKNOWN, reduction="none")
+        wrong = functional.cross_entropy(nodes[:, 1:4], verdicts, ignore_index=UNKNOWN, reduction="none")
         parts += [
             functional.binary_cross_entropy_with_logits(nodes[:, 0], bodies, weights),
             (wrong * bodies * weights).mean(),
         ]
+        drifts = batch.drifts[:mapped]
+        off = functional.smooth_l1_loss(
+            nodes[:, 4:] / DRIFT_UNITS, drifts.nan_to_num(), reduction="none", beta=0.2
+        )
+        parts.append((off * drifts.isfinite() * bodies[:, None]).mean())
     return torch.stack(parts)
 
 
@@ -62,7 +68,7 @@ def fit(network: Network, pairs: Pairs, steps: int, seed: int) -> None:
     adam = torch.optim.AdamW(
         [each for each in network.parameters() if each not in matrices], betas=(0.9, 0.98), fused=True
     )
-    shares, recent, start = torch.tensor([1, 0.3, 0.5, 1]), [], time.monotonic()
+    shares, recent, start = torch.tensor([1, 0.3, 0.5, 1, 1.5]), [], time.monotonic()
     network.train()
     for step, batch in zip(range(steps), pairs.batches(Chance(seed), SIZE), strict=False):
         pace = min((step + 1) / WARM_UP, 1 - step / steps)

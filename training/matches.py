@@ -8,7 +8,7 @@ import numpy as np
 
 from graphrec.arrays import Array
 from graphrec.pipeline.tables import Features
-from training.pairs import query_of, taught
+from training.pairs import query_of, save, taught
 from training.world.chance import Chance
 from training.world.scenes import Placed, Scene, World
 from training.world.supplies import Supplies
@@ -27,7 +27,7 @@ def _complex(xy: Array) -> Array:
 
 
 def _partners(placed: Placed, points: Array, seen: Array, own: Placed, frames: Array) -> Array:
-    """bool (seen, frames): whether a lesson's parquet is where a scene's should be, its size and way round."""
+    """bool (seen, frames): whether a lesson's parquet has the place, size and turn of a scene's."""
     here, there = (_complex(each.sprite.shot.project(placed.sprite.landmarks)) for each in (placed, own))
     here, there = here - here.mean(), there - there.mean()
     similarity = np.vdot(here, there) / (np.vdot(here, here) + 1e-9)
@@ -114,7 +114,7 @@ def harvest(seeds: range, supplies: Supplies, path: Path) -> None:
             world.clear_away(scene)
         columns["world"] += [seed] * (len(columns["seen"]) - before)
     columns["strays"] = np.concatenate(columns["strays"])
-    np.savez(
+    save(
         path,
         **{
             name: np.array(values, np.int64 if name == "world" else np.float16)

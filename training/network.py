@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from graphrec.arrays import Array
 from graphrec.pipeline.verifiers.judge import SIDES
-from graphrec_ext.judge import FACTS, LAYERS, NODE, VERDICT_LEVELS, VERDICT_ZERO
+from graphrec_ext.judge import FACTS, LAYERS, NODE, VERDICT_LEVELS, VERDICT_ZERO, residues
 from graphrec_ext.weights import MOST_WEIGHT
 
 WIDTHS = {
@@ -22,7 +22,7 @@ CEILING = 6.0
 MIDDLE, FULL = 64, 127
 INPUT_STEP, EXTRA_STEP, CODE_STEP, STEP = 1 / 21, 2 / 63, 1 / 16, CEILING / FULL
 """What one level of a byte is worth in each kind of map."""
-EXTRAS, STATISTICS, HIDDEN, SHORT_CODE = 32, 4, 64, 8 * CODE_STEP
+EXTRAS, STATISTICS, RESIDUES, HIDDEN, SHORT_CODE = 32, 4, 2, 64, 8 * CODE_STEP
 LINEAR = {"project": CODE_STEP, "verdict": 1 / VERDICT_LEVELS}
 """The layers that have no rectifier, with the steps of their outputs."""
 
@@ -77,7 +77,9 @@ class Network(nn.Module):
         inputs = dict(zip(LAYERS, (4, *WIDTHS[name]), strict=False))
         inputs.update(mix=3 * self.out["features"] + EXTRAS, gather=self.out["mix"] + self.out["deeper"])
         self.layers = nn.ModuleDict({key: Layer(key, inputs[key], self.out[key]) for key in LAYERS})
-        self.hidden = nn.Linear(self.out["deeper"] + self.out["top"] + 2 * STATISTICS + FACTS, HIDDEN)
+        self.hidden = nn.Linear(
+            self.out["deeper"] + self.out["top"] + 2 * STATISTICS + FACTS + RESIDUES, HIDDEN
+        )
         self.answer = nn.Linear(HIDDEN, 2)
         side = SIDES[name] // NODE
         steps = torch.tensor([(y, x) for y in range(-2, 3) for x in range(-2, 3) if abs(x * y) < 4])
@@ -95,8 +97,8 @@ class Network(nn.Module):
         self, examples: Patches, seen: Patches, which: Tensor, facts: Tensor, mapped: int
     ) -> tuple[Tensor, Tensor]:
         """Each seen patch against the example that `which` names: two log-odds, and for the first
-        `mapped` of them each node's four."""
-        pixels = (torch.cat([examples.pixels, seen.pixels]).float() - MIDDLE) * INPUT_STEP
+        `mapped` of them each node's six."""
+        pixels = (torch.cat([examples.pixels, seen.pixels])[:, 1:-1, 1:-1].float() - MIDDLE) * INPUT_STEP
         features = self._through(pixels.permute(0, 3, 1, 2), "edges", "cells", "features")
         codes = self._through(features, "project").permute(0, 2, 3, 1).flatten(1, 2).clamp(-4, 63 * CODE_STEP)
         codes = codes * (codes.square().sum(dim=2, keepdim=True) + SHORT_CODE**2).rsqrt()
@@ -124,9 +126,10 @@ class Network(nn.Module):
             seen.statistics,
             facts,
         ]
+        pooled.append(torch.from_numpy(residues(examples.pixels[which].numpy(), seen.pixels.numpy())))
         answers = self.answer(self.hidden(torch.cat(pooled, 1)).relu())
         wide = functional.interpolate(deep[:mapped], scale_factor=2)
-        return answers, self._through(torch.cat([mixed[:mapped], wide], 1), "gather", "verdict")[:, :4]
+        return answers, self._through(torch.cat([mixed[:mapped], wide], 1), "gather", "verdict")[:, :6]
 
     def arrays(self) -> dict[str, Array]:
         """The weights as `graphrec_ext.judge.Network` takes them."""

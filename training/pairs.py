@@ -119,16 +119,18 @@ class Harvest:
                     "look facts": subject.frame.facts(matrix, evidence[0]),
                     "answers": np.float32([label.right, label.aligned]),
                     "verdicts": label.verdicts,
+                    "drift": np.float32(label.drift),
                     "theme": list(THEMES).index(world.name),
                 }
                 for name, value in row_of.items():
                     self.columns[name].append(value)
 
-    def save(self, path: Path) -> None:
-        partial = path.with_suffix(".partial")
-        with partial.open("wb") as file:
-            np.savez(file, **{name: np.array(values) for name, values in self.columns.items()})
-        partial.rename(path)
+
+def save(path: Path, **arrays: Any) -> None:
+    """A file that is either whole or missing."""
+    with path.with_suffix(".partial").open("wb") as file:
+        np.savez(file, **arrays)
+    path.with_suffix(".partial").rename(path)
 
 
 def taught(world: World, **settings: Any) -> Recognizer | None:
@@ -178,4 +180,4 @@ def harvest(seeds: range, supplies: Supplies, teacher: Judge | None, path: Path)
     pairs = Harvest(teacher)
     for seed in seeds:
         pairs.visit(World(seed, supplies))
-    pairs.save(path)
+    save(path, **pairs.columns)

@@ -27,6 +27,7 @@ OTHER_PAINT = 45
 ALIGNED = 0.09
 """The mean error of a right map's landmarks, in lengths of the copy."""
 
+_NO_DRIFT = np.full((2, 3), np.nan)
 _PATCH = np.array([[1, 0, (1 - SIDE) / 2], [0, 1, (1 - SIDE) / 2], [0, 0, SIDE]]) / SIDE
 
 
@@ -37,6 +38,8 @@ class Label(NamedTuple):
     """uint8 (NODES, NODES)."""
     is_fair: bool = True
     """Whether the pictures hold enough to tell."""
+    drift: Array = _NO_DRIFT
+    """(2, 3): how far each (x, y, 1) of the frame, in nodes about its middle, is from where it belongs."""
 
 
 def _framed(
@@ -57,6 +60,11 @@ def _differs(one: Array, other: Array, colour: bool) -> Array:
     return (tone > OTHER_PAINT) & (np.minimum(one[..., 3], other[..., 3]) > 200) | (
         np.abs(change[..., 3]) > 160
     )
+
+
+def _solid(changed: Array) -> Array:
+    """Without the slivers that a slip of the map leaves along every edge."""
+    return cv2.morphologyEx(np.uint8(changed), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
 
 
 class Truth:
@@ -114,14 +122,15 @@ class Truth:
             )
         )
         mine = _framed(own.sprite.paint, own.corner, square)
-        aligned = (alike or other.thing is own.thing) and self._error(own, other, matrix) < ALIGNED
+        error = self._error(own, other, matrix) if alike or other.thing is own.thing else 1.0
+        aligned = error < ALIGNED
         either = body | (mine[..., 3] > 127)
         if other.thing is own.thing and (aligned or own.thing.stance != "flat"):
             changed = np.zeros_like(body)
         elif alike and other.thing is not own.thing and (aligned or own.thing.stance != "flat"):
             changed = _framed(self._changes(number, own.thing, colour), other.corner, frame) > 127
         else:
-            changed = _differs(mine, seen, colour) if own.thing.stance == "flat" else either
+            changed = _solid(_differs(mine, seen, colour)) if own.thing.stance == "flat" else either
         visible = either & (shows | ~body)
         change = np.count_nonzero(changed & visible) / (np.count_nonzero(visible) + 1)
         counts = [
@@ -138,13 +147,37 @@ class Truth:
             verdicts[:] = UNKNOWN
         if other.thing is not own.thing:
             return Label(0, 0, verdicts, change > LEAST_CHANGE or not fit)
-        if own.thing.stance == "flat" and not aligned:  # right only if the thing is symmetric
-            aligned = change < 2 * LEAST_CHANGE
-            if not aligned:
-                return Label(0, 0, verdicts, change > 0.15 or not fit)
-        return Label(
-            1.0 if aligned else fit, float(aligned), verdicts, self.shown[number] > LEAST_SHOWN or not fit
+        drift = self._drift(
+            own, outline, number, square, matrix, own.thing.stance == "flat" and error < 2 * ALIGNED
         )
+        if own.thing.stance == "flat" and not aligned:  # right only if the thing is symmetric
+            aligned = change < LEAST_CHANGE and overlap > 0.75
+            if not aligned:
+                return Label(
+                    0, 0, verdicts, change > 0.12 or not fit, drift if error < 2 * ALIGNED else _NO_DRIFT
+                )
+        elif own.thing.stance == "flat":
+            aligned, fit = error < ALIGNED / 2, float(np.interp(error, (ALIGNED / 2, ALIGNED), (1, 0.6)))
+        right = 1.0 if aligned else fit
+        return Label(right, float(aligned), verdicts, self.shown[number] > LEAST_SHOWN or not fit, drift)
+
+    def _drift(
+        self, own: Placed, outline: Array, number: int, square: Array, matrix: Array, exact: bool
+    ) -> Array:
+        """From point to point where the map is nearly right; otherwise from bounds to bounds."""
+        other, nodes = self.scene.copies[number], np.diag([NODES, NODES, 1])
+        if exact:
+            outline, true = (
+                each.sprite.shot.project(own.sprite.landmarks)[:, :2] + each.corner for each in (own, other)
+            )
+        here = geometry.apply(nodes @ np.linalg.inv(square), outline)
+        there = geometry.apply(
+            nodes @ np.linalg.inv(matrix @ square), true if exact else self.outlines[number]
+        )
+        if not exact:
+            here, there = geometry.rectangle(here), geometry.rectangle(there)
+        drift = np.linalg.lstsq(np.column_stack([here, np.ones(len(here))]), there - here)[0].T
+        return drift if np.abs(drift[:, :2]).max() < 0.8 else _NO_DRIFT
 
     @staticmethod
     def _error(own: Placed, other: Placed, matrix: Array) -> float:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,8 @@ class Cutout:
     """bool (height, width); never empty."""
     matrix: Array
     """3 x 3, from `pixels` to the example as given."""
+    derived: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+    """What stages have worked out from it, and keep for as long as it lives."""
 
     @kept
     def outline(self) -> Array:

@@ -9,12 +9,14 @@ from graphrec.arrays import Array
 from graphrec.detection import Detection, Detections, Label
 from graphrec.pipeline.model import Model
 from graphrec.pipeline.stages import Candidate, Query
+from graphrec.pipeline.symmetry import order_of
 from graphrec_ext.regions import Overlay
 
 SAME_PLACE = 0.5
 """A candidate is taken for a better one's object when that covers this share of it."""
-HIDDEN = 0.45
-"""...unless that is much larger, and matches only this share as well there: then it lies underneath."""
+HIDDEN, MUCH_SMALLER = 0.45, 0.4
+"""...unless one hides the other; or that matches only this share as well there, and it has under this
+share of that one's area."""
 ALTERNATIVES = 5
 
 
@@ -84,19 +86,24 @@ class _Places:
         self.overlay = Overlay(regions, [candidate.matrix for candidate in candidates])
 
     def lies_under(self, index: int, other: int) -> bool:
-        """Whether a much smaller candidate is where this one's graph does not match."""
+        """Whether another candidate is where this one's graph is hidden; or, being much smaller, where
+        it does not match."""
         graph = self.candidates[index].graph
-        if graph is None or self.overlay.span(other) > 0.4 * self.overlay.span(index):
+        if graph is None or not len(covered := self.overlay.covers(other, graph.xy).nonzero()[0]):
             return False
-        hidden = graph.similarities[self.overlay.covers(other, graph.xy)]
-        return bool(len(hidden) and hidden.mean() < HIDDEN * graph.similarities.mean())
+        if graph.hidden is not None and graph.hidden[covered].sum() > len(covered) / 2:
+            return True
+        is_small = self.overlay.span(other) < MUCH_SMALLER * self.overlay.span(index)
+        return bool(is_small and graph.similarities[covered].mean() < HIDDEN * graph.similarities.mean())
 
     def taken_by(self, index: int) -> list[int]:
         """The candidates that show the same object as this one."""
         return [
             other
             for other in self.overlay.under(index, SAME_PLACE)
-            if self.candidates[other].graph is None or not self.lies_under(index, other)
+            if other <= index
+            or self.candidates[other].graph is None
+            or not (self.lies_under(index, other) or self.lies_under(other, index))
         ]
 
     def explained(self, index: int, found: list[int]) -> bool:
@@ -136,6 +143,7 @@ class _Places:
             center=(float(points[0, 0]), float(points[0, 1])),
             angle=angle,
             scale=scale,
+            symmetry=order_of(cutout),
             visible=self.overlay.within(index, *query.picture.size),
             example=example.id,
             pose=example.pose if candidate.pose is None else candidate.pose,

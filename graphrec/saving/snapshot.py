@@ -194,7 +194,7 @@ def _choice(kind: str, state: State) -> Choice:
             f"it needs version {version} of the {kind} {name!r}, not {offer.part.version}: "
             f"install {maker or 'the code that made it'}, or learn the examples again"
         )
-    parameters = _names(state["parameters"])  # in their own order, so that saving again gives the same bytes
+    parameters = dict(_names(state["parameters"]))  # in their order, so that saving gives the same bytes
     parameters |= {key: value for key, value in offer.part.former.items() if key not in parameters}
     return Choice(kind, offer, {key: _like_default(offer, key, value) for key, value in parameters.items()})
 

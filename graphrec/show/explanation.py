@@ -24,7 +24,7 @@ from graphrec.show.canvas import (
     fitted,
     save_picture,
 )
-from graphrec.show.graphs import CloseUp, ramp
+from graphrec.show.graphs import VERDICTS, CloseUp, ramp
 from graphrec.show.overlay import REJECTED, Mark, annotate, marks_of
 from graphrec.show.sheet import example_name, tile
 from graphrec.show.text import wrap, write
@@ -163,6 +163,11 @@ def _rows(sheet: Image.Image, trace: "Trace", verdicts: list[Verdict], top: int,
         _words(pen, verdict, _column(3), top, verified)
         top += SIDE + GAP
 
+    if any(each.graph.hidden is not None for each in coloured):
+        for number, (name, colour) in enumerate(VERDICTS.items()):
+            pen.circle((_column(1) + 6 + number * SIDE // 3, top + 10), 5, colour)
+            write(pen, (_column(1) + 15 + number * SIDE // 3, top + 10), name, 12, FAINT, anchor="lm")
+        return
     scale = Image.fromarray(ramp(np.linspace(0, 1, SIDE))[None]).resize((SIDE, 10))
     sheet.paste(scale, (_column(1), top))
     for share, text, anchor in ((0, f"{lowest:g}", "lm"), (0.5, "node similarity", "mm"), (1, "1", "rm")):

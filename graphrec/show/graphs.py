@@ -19,6 +19,8 @@ from graphrec.show.reconstruction import BANK, reconstruct
 RAMP = np.array([(200, 20, 150), (245, 70, 50), (255, 190, 40), (150, 240, 150), (60, 250, 255)])
 STEP = 10  # pixels between nodes, as in the paper; the filters are made for it
 LARGEST = 224  # the side of the largest reconstruction, before it is resized for display
+VERDICTS = {"same": (70, 225, 235), "hidden": (245, 200, 60), "different": (205, 45, 70)}
+"""The colours of the judge's verdicts on nodes."""
 
 
 def ramp(shares: Array) -> Array:
@@ -103,7 +105,10 @@ class CloseUp:
         radius, dense = float(np.clip(0.36 * spacing, 1.2, side / 64)), spacing < 9
         edges = KDTree(graph.example_xy).query_pairs(1.2 * min(_spacing(graph.example_xy), self.cutout.size))
         colours = [PAPER] * len(nodes)
-        if lowest is not None:
+        if lowest is not None and graph.hidden is not None:
+            shares = [graph.similarities, graph.hidden, 1 - graph.similarities - graph.hidden]
+            colours = np.array(list(VERDICTS.values()))[np.argmax(shares, axis=0)].tolist()
+        elif lowest is not None:
             colours = ramp((graph.similarities - lowest) / (1 - lowest)).tolist()
         # In grey, the image cannot be mistaken for the colours of the nodes.
         image = Image.blend(image.convert("L").convert("RGB"), Image.new("RGB", image.size, INK), 0.3)

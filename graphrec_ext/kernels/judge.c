@@ -15,6 +15,7 @@ enum { MASK = 3, INSIDE = 4 };
 #define FAINTEST 0.02f /* contrast under this is noise, and is not amplified further */
 #define CHROMA_GAIN 1.5f
 #define SOFT_LIMIT 3.0f /* standardised values bend towards so many spreads */
+#define NOISE_FLOOR 8.0f /* in squared levels */
 #define SHORT_CODE 8.0f /* in levels; a shorter code says little, and stays short */
 
 enum {
@@ -84,7 +85,7 @@ static void pool_nodes(const float *planes, int side, gr_encoding *out) {
     for (int c = 0; c < 3; c++) out->statistics[c] = vf_sum(sums[c]) / (vf_sum(sums[3]) + 1e-3f);
 }
 
-void GR_KERNEL(gr_standardise)(const float *planes, int side, uint8_t *bytes, gr_encoding *out) {
+void GR_KERNEL(gr_standardise)(const float *planes, int side, gr_encoding *out) {
     const int plane = side * side;
     const float gains[3] = {1, CHROMA_GAIN, CHROMA_GAIN};
     vf sums[3] = {{0}}, squares = {0}, weights = {0};
@@ -100,7 +101,7 @@ void GR_KERNEL(gr_standardise)(const float *planes, int side, uint8_t *bytes, gr
     float means[3], variance = vf_sum(squares) / total;
     for (int c = 0; c < 3; c++) means[c] = vf_sum(sums[c]) / total, variance -= means[c] * means[c];
     const float spread = sqrtf(fmaxf(variance, 0) + FAINTEST * FAINTEST), unit = 1 / (SOFT_LIMIT * spread);
-    const map to = bordered(bytes, side, 4, MIDDLE);
+    const map to = bordered(out->pixels, side, 4, MIDDLE);
     for (int y = 0; y < side; y++)
         for (int x = 0; x < side; x += VW) {
             const float *at = planes + y * side + x;
@@ -116,12 +117,34 @@ void GR_KERNEL(gr_standardise)(const float *planes, int side, uint8_t *bytes, gr
     out->statistics[3] = logf(10 * spread);
 }
 
+GR_INLINE vf level_of(const uint8_t *pixels, int channel) { return vf_from((vi_load(pixels) >> 8 * channel & 255) - MIDDLE); }
+
+/* Logarithms, so that they tell an exact copy from a good match, which a small network does badly. */
+void GR_KERNEL(gr_residues)(const uint8_t *example, const uint8_t *seen, int side, float *residues) {
+    const int row = (side + 2) * 4;
+    vf apart[2] = {{0}}, whole[2] = {{0}};
+    for (int y = 2; y < side; y++)
+        for (int at = y * row + 4; at < y * row + 4 + 4 * side; at += 4 * VW) {
+            const vf mask = vf_max(level_of(seen + at, MASK), (vf){0}), near = vf_min(mask, vf_splat(8));
+            for (int c = 0; c < 3; c++) {
+                const vf a = level_of(example + at, c), b = level_of(seen + at, c);
+                apart[0] += mask * (a - b) * (a - b), whole[0] += mask * (a * a + b * b + NOISE_FLOOR);
+            }
+            for (int step = 4; step <= row; step += row - 4) {
+                const vf a = level_of(example + at + step, 0) - level_of(example + at - step, 0),
+                         b = level_of(seen + at + step, 0) - level_of(seen + at - step, 0);
+                apart[1] += near * (a - b) * (a - b), whole[1] += near * (a * a + b * b + NOISE_FLOOR);
+            }
+        }
+    for (int k = 0; k < GR_RESIDUES; k++) residues[k] = 1 + logf((vf_sum(apart[k]) + 1) / (vf_sum(whole[k]) + 1) + 0.01f);
+}
+
 void GR_KERNEL(gr_encode)(const gr_network *network, const float *planes, gr_encoding *out) {
     const gr_layer *layers = network->layers;
     const int side = network->side, nodes = side / GR_NODE, row = nodes + NEAR;
-    uint8_t bytes[(GR_MOST_SIDE + 2) * (GR_MOST_SIDE + 2) * 4], edges[LARGE_MAP], cells[NODE_MAP];
-    GR_KERNEL(gr_standardise)(planes, side, bytes, out);
-    const map input = {bytes + (side + 3) * 4, side, side, 4, (side + 2) * 4};
+    uint8_t bytes[GR_PLANE * GR_CODE], edges[LARGE_MAP], cells[NODE_MAP];
+    GR_KERNEL(gr_standardise)(planes, side, out);
+    const map input = {out->pixels + (side + 3) * 4, side, side, 4, (side + 2) * 4};
     const map features = bare(out->features, nodes, layers[GR_FEATURES].out), codes = bare(bytes, nodes, GR_CODE);
     convolve(layers + GR_FEATURES, next_map(layers + GR_CELLS, next_map(layers + GR_EDGES, input, edges), cells),
              features);
@@ -234,11 +257,13 @@ void GR_KERNEL(gr_compare)(const gr_network *network, const gr_encoding *example
     set_side_by_side(example, seen, layers[GR_FEATURES].out, pairs);
     const map mixed = next_map(layers + GR_MIX, pairs, large[1]), down = next_map(layers + GR_DOWN, mixed, small[0]);
     const map deep = next_map(layers + GR_DEEPER, next_map(layers + GR_DEEP, down, small[1]), small[0]);
-    float inputs[2 * GR_MOST_WIDTH + 2 * GR_STATISTICS + GR_FACTS];
+    float inputs[2 * GR_MOST_WIDTH + 2 * GR_STATISTICS + GR_FACTS + GR_RESIDUES];
     float *rest = mean_of(next_map(layers + GR_TOP, deep, small[1]), mean_of(deep, inputs));
     memcpy(rest, example->statistics, sizeof example->statistics);
     memcpy(rest + GR_STATISTICS, seen->statistics, sizeof seen->statistics);
     memcpy(rest + 2 * GR_STATISTICS, facts, GR_FACTS * sizeof(float));
-    conclude(network, inputs, rest - inputs + 2 * GR_STATISTICS + GR_FACTS, answers);
+    rest += 2 * GR_STATISTICS + GR_FACTS;
+    GR_KERNEL(gr_residues)(example->pixels, seen->pixels, network->side, rest);
+    conclude(network, inputs, rest + GR_RESIDUES - inputs, answers);
     if (verdicts) give_verdicts(layers, mixed, deep, verdicts);
 }

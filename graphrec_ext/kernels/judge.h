@@ -14,9 +14,10 @@ enum {
     GR_STATISTICS = 4,  /* under the mask: the means of the first three, and the log of the contrast */
     GR_EXTRAS = 32,     /* bytes of a node's comparison, after its three runs of features */
     GR_FACTS = 12,      /* what is known of a candidate without looking */
+    GR_RESIDUES = 2, /* how far two patches are from equal, in their pixels and in their gradients */
     GR_HIDDEN = 64,
     GR_ANSWERS = 2, /* log-odds: that it is the object, and that the map is the right one */
-    GR_VERDICTS = 4 /* for each node, as bytes: object or background; then same, hidden or different */
+    GR_VERDICTS = 6 /* for each node, as bytes: object or background; same, hidden or different; its drift */
 };
 
 /* In the order that they run. */
@@ -52,13 +53,15 @@ enum { GR_MOST_NODES = GR_MOST_SIDE / GR_NODE, GR_PLANE = (GR_MOST_NODES * (GR_M
 /* What the encoder makes of a patch. */
 typedef struct {
     float code[GR_CODE][GR_PLANE], nodes[GR_NODE_PLANES][GR_PLANE], statistics[GR_STATISTICS];
+    uint8_t pixels[(GR_MOST_SIDE + 2) * (GR_MOST_SIDE + 2) * 4]; /* the network's input, with a border */
     uint8_t features[GR_MOST_NODES * GR_MOST_NODES * GR_MOST_ENCODED];
 } gr_encoding;
 
 /* Fill in a patch, all but its mask, from an image. */
 GR_DECLARE(void, gr_cut_patch, (const gr_mipmap *image, const double *matrix, int colours, int side, float *planes))
-/* The network's input: `bytes` is (side + 2, side + 2, 4), and `out` gets its nodes and statistics. */
-GR_DECLARE(void, gr_standardise, (const float *planes, int side, uint8_t *bytes, gr_encoding *out))
+/* Fill in what needs no network: the pixels, the nodes and the statistics. */
+GR_DECLARE(void, gr_standardise, (const float *planes, int side, gr_encoding *out))
+GR_DECLARE(void, gr_residues, (const uint8_t *example, const uint8_t *seen, int side, float *residues))
 GR_DECLARE(void, gr_encode, (const gr_network *network, const float *planes, gr_encoding *out))
 /* `verdicts`, unless NULL, is (nodes, nodes, GR_VERDICTS). */
 GR_DECLARE(void, gr_compare,

@@ -71,6 +71,16 @@ def encoded(arrays, patch):
     return features, code / np.sqrt((code**2).sum(axis=2, keepdims=True) + 8**2), nodes, statistics
 
 
+def residues(example, seen):
+    a, b = (np.pad(standardised(patch)[0] - 64, [(0, 0), (1, 1), (0, 0)]) for patch in (example, seen))
+    mask = b[1:-1, 1:-1, 3:].clip(0)
+    slopes = [np.dstack([x[2:, 1:-1, 0] - x[:-2, 1:-1, 0], x[1:-1, 2:, 0] - x[1:-1, :-2, 0]]) for x in (a, b)]
+    for weights, u, v in ((mask, a[1:-1, 1:-1, :3], b[1:-1, 1:-1, :3]), (mask.clip(0, 8), *slopes)):
+        yield 1 + np.log(
+            (np.sum(weights * (u - v) ** 2) + 1) / (np.sum(weights * (u * u + v * v + 8)) + 1) + 0.01
+        )
+
+
 def judged(arrays, example, seen, facts):
     (a, a_code, a_nodes, a_means), (b, b_code, b_nodes, b_means) = (
         encoded(arrays, example),
@@ -97,11 +107,12 @@ def judged(arrays, example, seen, facts):
         *a_means,
         *b_means,
         *facts,
+        *residues(example, seen),
         1,
     ]
     answers = arrays["answer"] @ [*np.maximum(pooled @ arrays["hidden"].astype(float), 0), 1]
     return answers, through(arrays, np.dstack([mixed, deep.repeat(2, 0).repeat(2, 1)]), "gather", "verdict")[
-        ..., :4
+        ..., :6
     ]
 
 
@@ -132,7 +143,7 @@ def test_the_kernel_is_the_statement(level, name, matrix):
 def test_the_inputs_are_those_that_training_sees(level):
     patch = masked(FRAME.patch(IMAGE, MAPS[2], 48))
     (pixels,), (nodes,), (statistics,) = judge.standardise(patch[None])
-    expected = standardised(patch)
+    expected, pixels = standardised(patch), pixels[1:-1, 1:-1]
     assert np.abs(pixels - expected[0]).max() <= 1 and np.mean(pixels != expected[0]) < 0.01
     np.testing.assert_allclose(nodes.transpose(1, 2, 0), expected[1], atol=1e-4)
     np.testing.assert_allclose(statistics, expected[2], atol=1e-3)
@@ -155,12 +166,19 @@ def test_the_facts_describe_the_map():
 
 
 def test_verdicts_are_read_between_the_nodes():
-    verdicts = np.full((2, 2, 4), 64, np.uint8)
-    verdicts[:, 1] = 64 + 16, 64 + 16, 64, 64 - 16
+    verdicts = np.full((2, 2, 6), 64, np.uint8)
+    verdicts[:, 1, :4] = 64 + 16, 64 + 16, 64, 64 - 16
     odds = np.exp([[0, 0, 0], [1, 0, -1], [2, 0, -2]])
     expected = [odds[:, 0] / (1 + odds[:, 0]), *(odds / odds.sum(axis=1, keepdims=True)).T[:2]]
     points = np.array([[-99.0, 0], [0, 5], [20, -15]])
     np.testing.assert_allclose(FRAME.verdicts_at(verdicts, points), expected, atol=1e-3)
+
+
+def test_the_correction_follows_the_drifts_of_the_object_alone():
+    verdicts = np.full((4, 4, 6), 100, np.uint8)
+    verdicts[..., 4], verdicts[..., 5] = 64 + 8, 64 + 4 * (np.arange(4)[:, None] - 1.5)
+    verdicts[0, 0] = 0
+    np.testing.assert_allclose(FRAME.correction(verdicts), [[1, 0, 10], [0, 1.25, 0], [0, 0, 1]], atol=0.02)
 
 
 def test_the_weights_are_small_and_hold_no_code():
@@ -197,7 +215,7 @@ def test_arguments_that_do_not_fit_are_refused():
         lambda: judge.weigh([None], IMAGE, PLACED[None], EVIDENCE),
         lambda: judge.standardise(np.zeros((1, 4, 32, 32), "f4")),
         lambda: FRAME.patch(IMAGE, PLACED, 50),
-        lambda: FRAME.verdicts_at(np.zeros((3, 2, 4), np.uint8), np.zeros((1, 2))),
+        lambda: FRAME.verdicts_at(np.zeros((3, 2, 6), np.uint8), np.zeros((1, 2))),
     ]:
         with pytest.raises((ValueError, TypeError)):
             call()

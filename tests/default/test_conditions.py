@@ -33,9 +33,7 @@ def test_moderate_perspective(recognizer, label, squash, bend):
 
 @pytest.mark.parametrize("label", THINGS)
 @pytest.mark.parametrize("towards", [(1, 0), (0.3, -1)])
-def test_two_fifths_hidden(recognizer, label, towards, request):
-    if (label, towards) == ("bracket", (0.3, -1)):
-        request.applymarker(pytest.mark.xfail(reason="a stated limit: too little of the outline is left"))
+def test_two_fifths_hidden(recognizer, label, towards):
     image, _ = shown(label, 20)
     along = towards[0] * np.arange(320) + towards[1] * np.arange(320)[:, None]
     hidden = along < np.quantile(along[(image != desk()).any(axis=2)], 0.4)
@@ -85,10 +83,7 @@ SIBLINGS = [("cherry-juice", "plum-juice"), ("plum-juice", "cherry-juice")]
 
 @pytest.mark.parametrize(("seed", "scale"), list(enumerate([0.5, 0.8, 1.1])))
 @pytest.mark.parametrize(("known", "sibling"), SIBLINGS)
-def test_an_unlearned_flavour_is_not_taken_for_its_sibling(request, known, sibling, seed, scale):
-    if (known, scale) == ("cherry-juice", 1.1):
-        reason = "it scores 0.497 or 0.501, by the version of Pillow that draws it"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=False))
+def test_an_unlearned_flavour_is_not_taken_for_its_sibling(known, sibling, seed, scale):
     assert learn(only(known, "coffee")).detect(shown(sibling, 100 * seed, scale, seed=seed)[0]) == []
 
 
@@ -145,10 +140,7 @@ def test_a_single_example_needs_no_rivals_and_scores_the_same(recognizer, label)
         assert alone.detect(shown(other, 30, 0.9)[0]) == []
 
 
-LOOK_ALIKE = pytest.mark.xfail(reason="a stated limit: a pack with plum's colour and emblem scores 0.54")
-
-
-@pytest.mark.parametrize("seed", [0, 1, pytest.param(2, marks=LOOK_ALIKE), 3])
+@pytest.mark.parametrize("seed", range(4))
 def test_unknown_packages_and_clutter_give_nothing(recognizer, seed):
     assert (
         recognizer.detect(

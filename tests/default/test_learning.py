@@ -111,10 +111,8 @@ def odd_examples():
 
 
 @pytest.mark.parametrize(("name", "example"), [pytest.param(*each, id=each[0]) for each in odd_examples()])
-def test_every_example_finds_itself(name, example, request):
+def test_every_example_finds_itself(name, example):
     found = the_one(learn({name: example}).detect(example), name)
-    if name == "stripes":
-        request.applymarker(pytest.mark.xfail(reason="a stated limit: found, but at 0.7 of their size"))
     assert found.scale == pytest.approx(1, abs=0.05) and abs(found.angle) < 3
 
 

@@ -27,7 +27,7 @@ class Mesh:
     faces: Array
     texture: Array
     """uint8 RGBA; where alpha is low there is a hole."""
-    finish: Finish = Finish()
+    finish: Finish
     is_body: bool = True
     """False for the surface that a thing is printed on."""
 

@@ -13,13 +13,25 @@ from training.world.supplies import Supplies
 STYLES = {
     "pack": {"band": 2, "figure": 1.5, "picture": 2, "word": 3, "paragraph": 1, "motif": 0.4},
     "cover": {"band": 0.6, "picture": 3, "word": 2, "paragraph": 0.5, "figure": 0.5},
-    "simple": {"band": 1, "figure": 2, "word": 1.5, "motif": 1, "glyph": 1, "picture": 0.5},
+    "simple": {"band": 1, "figure": 2, "word": 1.5, "motif": 1, "glyph": 1, "picture": 0.5, "blocks": 1},
     "small print": {"paragraph": 3, "bars": 1, "band": 1, "word": 1, "picture": 0.4},
     "circuit": {"chips": 3, "pins": 2, "paragraph": 0.3, "figure": 0.6},
 }
 """How often each kind of layer comes."""
 INKS = 5
-ORDER = ("band", "figure", "motif", "picture", "chips", "pins", "bars", "paragraph", "glyph", "word")
+ORDER = (
+    "band",
+    "figure",
+    "blocks",
+    "motif",
+    "picture",
+    "chips",
+    "pins",
+    "bars",
+    "paragraph",
+    "glyph",
+    "word",
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +71,7 @@ class Design:
             for ink in {rng.one([0, *(layer.ink for layer in layers)]) for _ in range(rng.whole(1, 2))}:
                 palette[ink] = rng.unlike(palette[ink], 0.8)
         if change != "colour":
-            pictures = [n for n, layer in enumerate(layers) if layer.kind in ("picture", "motif")]
+            pictures = [n for n, layer in enumerate(layers) if layer.kind in ("picture", "motif", "blocks")]
             for n in {*pictures[-rng.whole(1, 2) :], *rng.integers(len(layers), size=rng.whole(1, 3))}:
                 layers[n] = replace(layers[n], content=rng.seed())
         return replace(self, palette=tuple(palette), layers=tuple(layers))
@@ -105,6 +117,11 @@ def _draw(canvas: Array, layer: Layer, ink: Array, supplies: Supplies) -> None:
         bars = np.uint8(255) * (what.random((where.one([1, 1, 8]), where.whole(6, 30))) < 0.5)
         cover = cv2.resize(bars, (int(wide / 1.5) + 1, int(tall / 2) + 1), interpolation=cv2.INTER_NEAREST)
         paint.put(canvas, paint.inked(cover, ink), x, y)
+    elif layer.kind == "blocks":
+        count, size = where.whole(4, 8), round(side * where.uniform(0.55, 0.9))
+        bits = (where.random((count, count)) < 0.5) ^ (what.random((count, count)) < 0.12)
+        cover = cv2.resize(np.uint8(255) * bits, (size, size), interpolation=cv2.INTER_NEAREST)
+        paint.put(canvas, paint.inked(cover, ink), width / 2, height / 2)
     elif layer.kind == "motif":
         columns, rows, size = where.whole(1, 4), where.whole(2, 5), side * where.uniform(0.1, 0.25)
         sprite = paint.inked(paint.sized(paint.figure(what, 48), size, size), ink)

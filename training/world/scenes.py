@@ -75,11 +75,11 @@ THEMES = {
         ),
     ),
     "bench": (1.7, Theme((things.gadget,), (3, 5), (1, 3, 4), {**ANYHOW, "box": 5}, (65, 260), 27, 0.1)),
-    "prints": (3, Theme((things.card,), (4, 7), (1,), {**ANYHOW, "box": 2}, (50, 280), 17, 0.4, 0.25)),
+    "prints": (3.5, Theme((things.card,), (4, 7), (1,), {**ANYHOW, "box": 2}, (50, 280), 17, 0.4, 0.33)),
     "brands": (3, Theme((things.logo,), (4, 6), (1, 3, 5), {"box": 5, "plain": 1}, (40, 240), 20, 0.85)),
-    "parts": (3.2, Theme((things.part,), (3, 6), (1,), {**ANYHOW, "plain": 5}, (44, 210), 10, 0.05, 0.7)),
+    "parts": (4, Theme((things.part,), (3, 6), (1,), {**ANYHOW, "plain": 5}, (44, 230), 8, 0.05, 0.75)),
     "hardware": (0.8, Theme((things.fastener,), (2, 3), (1, 4, 8), ANYHOW, (55, 220), 15, 0.0, 0.3)),
-    "crops": (1.0, Theme((things.crop,), (3, 5), (1,), {"box": 1}, (36, 130), 6, 0.7, 0.6)),
+    "crops": (1.2, Theme((things.crop,), (3, 5), (1,), {"box": 1}, (30, 130), 6, 0.7, 0.6)),
 }
 """How often each comes, and what it is."""
 SPRITE_LONGEST = 330
@@ -145,10 +145,10 @@ class Scene:
 class World:
     """Everything in it follows from the seed and the supplies."""
 
-    def __init__(self, seed: int, supplies: Supplies) -> None:
+    def __init__(self, seed: int, supplies: Supplies, theme_name: str = "") -> None:
         self.rng, self.supplies = Chance(seed), supplies
         rng = self.rng
-        self.name = rng.weighted({name: share for name, (share, _) in THEMES.items()})
+        self.name = theme_name or rng.weighted({name: share for name, (share, _) in THEMES.items()})
         self.theme = theme = THEMES[self.name][1]
         self.on_tray, self.upright = rng.hit(theme.on_tray), rng.hit(theme.upright)
         self.harshness = rng.one([0, 0, 0.1, 0.3]) if self.on_tray else rng.one([0.15, 0.4, 0.7, 1, 1])
@@ -178,7 +178,7 @@ class World:
         own = self.families[0][0].meshes[0].texture[..., :3].mean(axis=(0, 1))
         if self.name == "parts" and self.rng.hit(0.2):  # the first part is faint on it
             return own + self.rng.uniform(14, 40) * (1 if own.max() < 200 else -1)
-        return self.rng.unlike(own, 0.1)
+        return self.rng.unlike(own, 0.1, 90)
 
     def _sprite(self, meshes: list[Mesh], turn: Array, length: float, light: Light) -> Sprite:
         nearness = 0.02 if self.on_tray else self.rng.spread(0.06, 0.36)
@@ -197,7 +197,7 @@ class World:
         rng, theme = self.rng, self.theme
         self.views, given = rng.one(theme.views), rng.weighted(theme.given)
         catalogue = given == "plain" or (given == "mask" and rng.hit(0.35))
-        length, lessons = rng.spread(max(56, theme.lengths[0]), min(220, theme.lengths[1] * 1.2)), []
+        length, lessons = rng.spread(1.15 * theme.lengths[0], min(220, theme.lengths[1] * 1.2)), []
         tilt = (
             0 if self.on_tray else theme.tilt * (rng.one([0, 0.4]) if catalogue or self.views == 1 else 0.8)
         )
@@ -310,7 +310,7 @@ class World:
         for _ in range(rng.whole(6, 11) if length < 170 else rng.whole(3, 5)):
             self._strew(scene, length * rng.spread(0.75, 1.3))
         for placed in scene.copies:
-            if rng.hit(0.08 if self.on_tray else 0.3):
+            if rng.hit(0.05 if self.on_tray else 0.3):
                 self._hide(scene, placed)
         image = camera.photograph(rng, scene.image, self.harshness)
         scene.image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if self.grey_scenes else image
@@ -339,7 +339,7 @@ class World:
             np.count_nonzero(scene.owners[max(y, 0) : y + size[1], max(x, 0) : x + size[0]])
             for x, y in corners
         ]
-        if min(taken) < 0.45 * size.prod():
+        if min(taken) < (0.1 if self.on_tray and self.rng.hit(0.7) else 0.45) * size.prod():
             self._place(scene, thing, sprite, corners[np.argmin(taken)], self._shadow())
 
     def _stack(self, scene: Scene, length: float) -> None:
@@ -348,8 +348,15 @@ class World:
         thing, sprite = self._posed(min(length, 130))
         step = np.ptp(Placed(thing, sprite, np.zeros(2)).outline(), axis=0) * rng.one([1, 1, 1.1]) + 1
         start = rng.uniform(0, 0.3, 2) * scene.owners.shape[::-1]
-        for row, column in np.ndindex(rng.whole(1, 3), rng.whole(2, 4)):
-            self._place(scene, thing, sprite, start + step * (column, row), None)
+        stagger = rng.one([0, 0, 0.5])
+        for row, column in np.ndindex(rng.whole(1, 4), rng.whole(2, 4)):
+            self._place(
+                scene,
+                thing,
+                sprite,
+                start + step * (column + row % 2 * stagger, row * (1 - stagger / 4)),
+                None,
+            )
 
     def _hide(self, scene: Scene, placed: Placed) -> None:
         rng, outline = self.rng, placed.outline()

@@ -227,7 +227,7 @@ def gadget(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
 
 def card(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
     """A flat print: a cover, a card, a tile or a coaster."""
-    style = rng.weighted({"cover": 3, "pack": 3, "simple": 3, "small print": 0.5})
+    style = rng.weighted({"cover": 3, "pack": 3, "simple": 4, "small print": 0.5})
     aspect, finish = rng.one([1, rng.spread(0.55, 1.8), rng.spread(0.6, 0.8)]), Finish(rng.spread(0.02, 0.7))
     design = Design.random(rng, style, np.full(3, rng.uniform(225, 255)) if rng.hit(0.3) else None)
     outline, border = paint.figure(rng, 128) if rng.hit(0.15) else None, rng.one([0, 0, rng.whole(3, 18)])
@@ -241,11 +241,11 @@ def card(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
         return Thing([meshes.sheet(aspect, 1, face, finish)], "flat")
 
     family = list(map(build, _flavours(rng, design, count)))
-    return [*family, family[0].mirrored()] if rng.hit(0.15) else family
+    return [*family, family[0].mirrored()] if rng.hit(0.3) else family
 
 
 def logo(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
-    """An emblem. Each copy is on its own surface, and some are in other inks. Its look-alikes share the inks."""
+    """An emblem. Each copy is on its own surface, some in other inks. Look-alikes share its inks."""
     paper = rng.colour(0.3)
     first = rng.unlike(paper, 0.6, 130)
     inks = first, rng.unlike(first, 0.3, 130)
@@ -282,7 +282,7 @@ def logo(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
 
 def _blank(rng: Chance, supplies: Supplies) -> Array:
     """The stencil of a stamped part."""
-    kind = rng.weighted({"plate": 5, "figure": 2, "rod": 2.5, "clip": 2, "glyph": 1, "wheel": 1.5})
+    kind = rng.weighted({"plate": 5, "figure": 2, "rod": 3.5, "clip": 2, "glyph": 1, "wheel": 1.5})
     cover = np.zeros((192, 192), np.uint8)
     if kind == "clip" and supplies.clips:
         cover = paint.within(rng.one(supplies.clips)[..., 3].copy(), 192, 192)
@@ -298,7 +298,7 @@ def _blank(rng: Chance, supplies: Supplies) -> Array:
         )
         cv2.circle(cover, (96, 96), rng.whole(0, 58), 0, -1, cv2.LINE_AA)
     elif kind == "rod":
-        half = rng.spread(2.5, 20)
+        half = rng.spread(2.2, 20)
         x = np.repeat(np.sort([0, 191, *rng.uniform(8, 184, rng.whole(1, 3))]), 2)[1:-1]
         y = np.repeat(half * rng.choice([1, 1, 1.4, 2], len(x) // 2), 2)
         y[0] *= rng.one([0.1, 1])
@@ -407,7 +407,7 @@ def crop(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
     family = []
     while len(family) < count:
         picture = cv2.cvtColor(grounds.busy(rng, supplies, 224, 224), cv2.COLOR_RGB2RGBA)
-        half_width, half_height = rng.whole(24, 64), rng.whole(24, 64)
+        half_width, half_height = rng.whole(14, 64), rng.whole(14, 64)
         face = picture[112 - half_height : 113 + half_height, 112 - half_width : 113 + half_width]
         if face[..., :3].std(axis=(0, 1)).max() > 16:
             whole = replace(meshes.sheet(223, 223, picture, Finish(0)), is_body=False).moved(

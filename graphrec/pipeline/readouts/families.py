@@ -23,6 +23,8 @@ BLOCK = 256
 
 def thumbnail(cutout: Cutout) -> Array:
     """(4, SIDE, SIDE): the mask, and the colours under it at a standard exposure."""
+    if "thumbnail" in cutout.derived:
+        return np.asarray(cutout.derived["thumbnail"])
     left, top, right, bottom = cutout.bounds
     stretch = geometry.stretch((right - left + 1) / (2 * SIDE), (bottom - top + 1) / (2 * SIDE))
     matrix, planes = geometry.shift(left, top) @ stretch, np.zeros((4, 2 * SIDE, 2 * SIDE), np.float32)
@@ -30,16 +32,18 @@ def thumbnail(cutout: Cutout) -> Array:
     planes[: len(colours)] = colours * planes[3]
     planes[:3] /= math.sqrt(2 * planes[0].sum() / (planes[3].sum() + 1e-6) + 0.1)
     planes[3] /= 2
-    return _reduced(planes, 2)
+    cutout.derived["thumbnail"] = small = _reduced(planes, 2)
+    return small
 
 
 def _reduced(planes: Array, factor: int) -> Array:
-    rows = sum(planes[..., n::factor, :] for n in range(factor))
-    return np.asarray(sum(rows[..., n::factor] for n in range(factor)) / factor**2)
+    means = np.float32(np.eye(planes.shape[-1] // factor).repeat(factor, axis=0) / factor)
+    return np.asarray(means.T @ planes @ means)
 
 
-def leaders_of(examples: Sequence[Example], thumbnails: Array, known: Array) -> Array:
+def leaders_of(examples: Sequence[Example], known: Array) -> Array:
     """int32: for each example, the position of the first of its family. `known` has that, or -1."""
+    thumbnails = np.array([thumbnail(each.cutout) for each in examples])
     leaders, sizes = (
         known.copy(),
         np.log(1 + np.diff(np.reshape([each.cutout.bounds for each in examples], (-1, 2, 2)), axis=1)[:, 0]),

@@ -40,17 +40,12 @@ class Placement(Readout):
     reads_descriptors = False
 
     def __post_init__(self) -> None:
-        self.thumbnails: dict[Cutout, Array] = {}
         self.heads: dict[Cutout, Cutout] = {}
 
     def learn(self, model: "Model", work: Work) -> None:
-        cutouts, made = [example.cutout for example in model.examples], self.thumbnails
-        self.thumbnails = {each: made[each] if each in made else families.thumbnail(each) for each in cutouts}
-        positions = {cutout: position for position, cutout in enumerate(cutouts)}
-        known = np.array([positions.get(self.heads.get(each), -1) for each in cutouts], np.int32)
-        self._take(
-            model, families.leaders_of(model.examples, np.array(list(self.thumbnails.values())), known)
-        )
+        positions = {example.cutout: position for position, example in enumerate(model.examples)}
+        known = [positions.get(self.heads[each], -1) if each in self.heads else -1 for each in positions]
+        self._take(model, families.leaders_of(model.examples, np.array(known, np.int32)))
 
     def state(self) -> State:
         return {"leaders": self.leaders}

@@ -25,8 +25,11 @@ if TYPE_CHECKING:
 
 COHERENT = 0.2
 """Phases that agree less than this come from a turn in depth, and would not improve the map."""
-AS_GOOD = 0.01
-"""A similarity whose phases agree this nearly as well is preferred to a freer map."""
+RUNGS, FINER = (0, 2, 4), 0.4
+"""The sizes at which phases are compared, each if they agreed this well at the last."""
+AS_GOOD, FAR_WORSE = 0.01, 0.1
+"""A similarity whose phases agree this nearly as well is preferred to a freer map; one that trails by
+the second at any size is given up."""
 WHOLE = 0.8
 """Where the phases of a whole rectangle agree this well, none of it is background."""
 PREPARED = 1000
@@ -77,13 +80,19 @@ class Elastic(Verifier):
         if candidate.graph is None:
             return candidate
         cutout, transform = model.examples[candidate.example].cutout, query.search.transform
-        matrix, coherence = candidate.matrix, 0.0
+        matrix, coherences = candidate.matrix, list[float]()
         if self.phase:
-            matrix, coherence = self._refined(query, cutout, matrix, FREEDOM[transform])
+            matrix, coherences = self._refined(
+                query, cutout, matrix, FREEDOM[transform], [COHERENT] * len(RUNGS)
+            )
+        coherence = coherences[-1] if coherences else 0.0
         if coherence and FREEDOM[transform] > FREEDOM["similarity"]:
             # A plain or half-seen object leaves a free map room to drift, so a simple one gets its turn.
-            simple, agreement = self._refined(query, cutout, shapes.capped(matrix, cutout, "similarity"), 4)
-            if agreement > coherence - AS_GOOD:
+            floors = [each - FAR_WORSE for each in coherences]
+            simple, agreements = self._refined(
+                query, cutout, shapes.capped(matrix, cutout, "similarity"), 4, floors
+            )
+            if len(agreements) == len(coherences) and agreements[-1] > coherence - AS_GOOD:
                 matrix = simple
         pose = None
         if model.examples[candidate.example].pose is not None:
@@ -95,13 +104,21 @@ class Elastic(Verifier):
         outline = shapes.trimmed(graph, cutout) if cutout.is_loose and coherence < WHOLE else None
         return replace(candidate, matrix=matrix, graph=graph, pose=pose, outline=outline)
 
-    def _refined(self, query: Query, cutout: Cutout, matrix: Array, freedom: int) -> tuple[Array, float]:
-        """A map fitted to the phases from coarse to fine, while they agree; and how well they did."""
-        scale, coherence = shapes.scale_of(matrix, cutout) / query.picture.matrix[0, 0], 0.0
-        for rung in sorted({self.templates.rung(cutout, scale, highest) for highest in (0, 2, 4)}):
+    def _refined(
+        self, query: Query, cutout: Cutout, matrix: Array, freedom: int, floors: list[float]
+    ) -> tuple[Array, list[float]]:
+        """A map fitted to the phases from coarse to fine, while they agree better than each size's floor;
+        and how well they did at each."""
+        scale, coherences = shapes.scale_of(matrix, cutout) / query.picture.matrix[0, 0], list[float]()
+        for rung, floor in zip(
+            sorted({self.templates.rung(cutout, scale, each) for each in RUNGS}), floors, strict=False
+        ):
             graph = self.templates.get(cutout, rung, query.picture.pixels.shape[2] == 3)
             elastic.match([graph], query.mipmap, [match := elastic.Match(matrix)], freedom, phases=3)
-            if not match.coherence > COHERENT or match.folded:
+            if not match.coherence > floor or match.folded:
                 break
-            matrix, coherence = match.matrix, match.coherence
-        return matrix, coherence
+            matrix = match.matrix
+            coherences.append(match.coherence)
+            if match.coherence < FINER:
+                break
+        return matrix, coherences

@@ -7,7 +7,8 @@ runs them, and `python -m training` makes their weights.
 import math
 from functools import cache
 from importlib.resources import files
-from typing import BinaryIO, NamedTuple
+from importlib.resources.abc import Traversable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,9 +38,9 @@ class Judge(NamedTuple):
     look: Network
 
     @classmethod
-    def read(cls, file: BinaryIO) -> "Judge":
+    def read(cls, path: Traversable) -> "Judge":
         """From an .npz, whose arrays are named `NETWORK/ARRAY`."""
-        with np.load(file) as arrays:
+        with path.open("rb") as file, np.load(file) as arrays:
             return cls(
                 *(
                     Network(side, {key.split("/")[1]: arrays[key] for key in arrays if key.startswith(name)})
@@ -51,8 +52,7 @@ class Judge(NamedTuple):
 @cache
 def shipped() -> Judge:
     """The judge whose weights come with the package."""
-    with (files(__package__) / "judge.npz").open("rb") as file:
-        return Judge.read(file)
+    return Judge.read(files(__package__) / "judge.npz")
 
 
 def square_of(cutout: Cutout) -> Array:

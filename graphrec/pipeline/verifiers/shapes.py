@@ -1,7 +1,6 @@
 """The geometry of a placed example: plausible, as simple as it can be, and least turned."""
 
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,14 +9,13 @@ from graphrec.arrays import Array
 from graphrec.detection import Graph
 from graphrec.pipeline.examples import Cutout
 from graphrec.pipeline.stages import Search
+from graphrec.pipeline.symmetry import about_centre, order_of
 
 FREEDOM = {"rigid": 3, "similarity": 4, "affine": 6, "perspective": 8}
 TURN_SLACK, SCALE_SLACK = 15, 1.3
 """How far a fit may stray from the range that was searched, as a turn in depth makes it do."""
-MOST_TEETH = 72
 NEARLY_ALL = 0.9
 _CORNERS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
-_orders: WeakKeyDictionary[Cutout, int] = WeakKeyDictionary()
 
 
 def scale_of(matrix: Array, cutout: Cutout) -> float:
@@ -67,48 +65,10 @@ def trimmed(graph: Graph, cutout: Cutout) -> Array | None:
 
 def least_turned(matrix: Array, graph: Graph, cutout: Cutout) -> tuple[Array, Graph]:
     """Of a symmetric object's equal placements, the one whose angle is nearest 0."""
-    if (order := _orders.get(cutout)) is None:
-        order = _orders[cutout] = _symmetry(cutout)
+    order = order_of(cutout)
     if order == 1:
         return matrix, graph
     angle = geometry.turn_and_scale(matrix, cutout.center)[0]
     back = angle if order == 0 else round(angle * order / 360) * 360 / order
-    example_xy = geometry.apply(_about_centre(cutout, back), graph.example_xy)
-    return matrix @ _about_centre(cutout, -back), replace(graph, example_xy=example_xy)
-
-
-def _about_centre(cutout: Cutout, degrees: float) -> Array:
-    return geometry.shift(*cutout.center) @ geometry.turn(degrees) @ geometry.shift(*-cutout.center)
-
-
-def _symmetry(cutout: Cutout) -> int:
-    """How many turns leave the object the same; 0 if all do."""
-    side = int(np.clip(0.6 * max(cutout.mask.shape), 24, 72))  # coarser than the mask's steps
-    step = 2.1 * np.linalg.norm(cutout.outline - cutout.center, axis=1).max() / side + 1e-6
-    frame = geometry.shift(*cutout.center) @ np.diag([step, step, 1]) @ geometry.shift(*[(1 - side) / 2] * 2)
-
-    def turned(degrees: float) -> Array:
-        matrix = _about_centre(cutout, degrees) @ frame
-        cover = cutout.cover(matrix, side, side)
-        return np.concatenate([cover[None], 2 * cover * (cutout.warp(matrix, side, side) - mean)])
-
-    cover = cutout.cover(frame, side, side)
-    mean = (cutout.warp(frame, side, side) * cover).sum(axis=(1, 2), keepdims=True) / (cover.sum() + 1e-6)
-    upright = turned(0)
-
-    def same(degrees: float) -> bool:
-        change = turned(degrees) - upright
-        change = change[:, :-1] + change[:, 1:]
-        return bool(np.abs(change[..., :-1] + change[..., 1:]).max() < 4 * 0.45)
-
-    def has(order: int) -> bool:
-        return same(360 / order) and same(360 / order * (order // 2))
-
-    # The order is among the strong harmonics round the centre, so only those need trying.
-    turns, radii = np.arange(256) * (2 * np.pi / 256), np.linspace(3, side / 2.1, 24)[:, None]
-    x, y = (np.rint((side - 1) / 2 + radii * wave(turns)).astype(int) for wave in (np.cos, np.sin))
-    power = np.square(np.abs(np.fft.rfft(upright[:, y, x]))).sum(axis=(0, 1))[1 : MOST_TEETH + 1]
-    if same(137.5) and same(62):
-        return 0
-    strongest = int(power.argmax()) + 1
-    return next((order for order in range(strongest, 1, -1) if strongest % order == 0 and has(order)), 1)
+    example_xy = geometry.apply(about_centre(cutout, back), graph.example_xy)
+    return matrix @ about_centre(cutout, -back), replace(graph, example_xy=example_xy)

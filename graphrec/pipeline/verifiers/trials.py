@@ -32,6 +32,7 @@ FINALISTS = 3
 """Members of a family that are matched, beside its leader."""
 CLEAR_LEAN, LEAN_ODDS = 0.08, 16.0
 """A lean this far from a half settles a contest, and the loser trails by so many log-odds for each unit."""
+CORRECT = 0
 IMPOSSIBLE = -99.0
 FEWEST = {judge.RAW: 24, judge.COARSE: 4, judge.FINE: 2}
 """Candidates that are worth a worker's waking."""
@@ -169,6 +170,9 @@ class Trials:
             trial.odds, trial.aligned, trial.matrix, trial.match, trial.frame, trial.verdicts = looked
 
     def _look_closely(self, trials: Sequence[Trial]) -> None:
+        for trial in trials:
+            if CORRECT & 1:
+                trial.matrix = trial.matrix @ trial.frame.correction(trial.verdicts)
         for trial, (odds, *looked) in zip(trials, self._matched(trials, judge.FINE), strict=True):
             if odds > trial.odds - WORSE:
                 trial.aligned, trial.matrix, trial.match, trial.frame, trial.verdicts = looked
@@ -228,5 +232,7 @@ class Trials:
             for column in columns:
                 column.flags.writeable = False
             verdict.matrix, verdict.graph = trial.matrix, Graph(*columns)
+            if CORRECT & 2 and trial.match.similarity < 0.7:
+                verdict.matrix = trial.matrix @ trial.frame.correction(trial.verdicts)
             verdict.rejected = shapes.out_of_range(trial.matrix, trial.cutout, self.query.search)
         return verdict
