@@ -54,7 +54,8 @@ cdef enum:
     OWN_FACTS = 4  # those of the example alone
     EVIDENCE = 3  # those that the caller gives for each candidate
     DRIFT = 4  # its first byte in a verdict
-    MASK = 3  # its plane in a patch
+    MASK = 3  # planes of a patch
+    INSIDE = 4
 
 
 cdef check_side(int side):
@@ -184,10 +185,11 @@ cdef class Frame:
         return result
 
     def correction(self, const uint8_t[:, :, ::1] verdicts not None):
-        """3 x 3, to go before a map: the affine map that best follows the drifts of the object's nodes."""
+        """3 x 3, to go before a map: the affine map that best follows the drifts of the object's nodes.
+        And the root of their mean square, in nodes."""
         cdef int nodes = side_of(verdicts), row, column, i, j
         cdef Map normal, moved, to_example = self.of_patch(nodes)
-        cdef double weight, zero = VERDICT_ZERO, levels = VERDICT_LEVELS * DRIFT_UNITS
+        cdef double weight, squares = 0, zero = VERDICT_ZERO, levels = VERDICT_LEVELS * DRIFT_UNITS
         cdef double here[3]
         cdef double there[3]
         normal.m = [0, 0, 0, 0, 0, 0, 0, 0, 0]
@@ -197,12 +199,13 @@ cdef class Frame:
                 weight, here = 1 if verdicts[row, column, 0] > zero else 1e-3, [column, row, 1]
                 for i in range(3):
                     there[i] = here[i] + ((verdicts[row, column, DRIFT + i] - zero) / levels if i < 2 else 0)
+                    squares += weight * (there[i] - here[i]) * (there[i] - here[i])
                     for j in range(3):
                         normal.m[3 * i + j] += weight * here[i] * here[j]
                         moved.m[3 * i + j] += weight * there[i] * here[j]
         moved = product(to_example.m, product(product(moved.m, inverse(normal.m).m).m, inverse(to_example.m).m).m)
         moved.m[6], moved.m[7], moved.m[8] = 0, 0, 1
-        return array_of(moved.m)
+        return array_of(moved.m), sqrt(squares / normal.m[8])
 
 
 cdef class Sample:
@@ -228,15 +231,17 @@ cdef class Sample:
 
     cdef void weigh(
         self, const gr_mipmap *image, const double *to_pixels, const double *matrix, const float *evidence,
-        float *answers, uint8_t *verdicts,
+        const float *hidden, float *answers, uint8_t *verdicts,
     ) noexcept nogil:
         cdef float planes[GR_PATCH_PLANES * GR_MOST_SIDE * GR_MOST_SIDE]
         cdef float facts[GR_FACTS]
         cdef gr_encoding seen
         cdef const gr_network *network = &self.network.network
-        cdef int plane = network.side * network.side
+        cdef int plane = network.side * network.side, i
         self.frame.cut(image, product(to_pixels, matrix).m, network.side, planes)
         memcpy(planes + MASK * plane, &self.mask[0, 0], plane * sizeof(float))
+        for i in range(plane if hidden else 0):
+            planes[INSIDE * plane + i] *= 1 - hidden[i]
         self.frame.gather_facts(matrix, evidence, facts)
         gr_encode(current_level())(network, planes, &seen)
         gr_compare(current_level())(network, &self.encoding, &seen, facts, answers, verdicts)
@@ -244,10 +249,11 @@ cdef class Sample:
 
 def weigh(
     samples, Mipmap image not None, const double[:, :, ::1] matrices not None,
-    const float[:, ::1] evidence not None, bint with_verdicts=False,
+    const float[:, ::1] evidence not None, bint with_verdicts=False, const float[:, :, ::1] hidden=None,
 ):
     """For samples of one network, each with its map to the image and three numbers of evidence: float32
-    (samples, 2) log-odds, and uint8 (samples, nodes, nodes, 6) verdicts, which are empty unless asked for."""
+    (samples, 2) log-odds, and uint8 (samples, nodes, nodes, 6) verdicts, which are empty unless asked for. What
+    `hidden` (samples, side, side) covers of each patch counts as outside the image."""
     cdef tuple held = tuple(samples)
     cdef Py_ssize_t count = len(held), i
     cdef int nodes = (<Sample?> held[0]).network.network.side // GR_NODE if count else 1
@@ -256,6 +262,9 @@ def weigh(
         and evidence.shape[1] == EVIDENCE
     ):
         raise ValueError("each sample needs a 3 x 3 matrix and three numbers of evidence")
+    cdef bint hides = hidden is not None
+    if hides and np.shape(hidden) != (count, GR_NODE * nodes, GR_NODE * nodes):
+        raise ValueError("what is hidden must be given for each patch")
     cdef uint8_t[::1] memory = bytearray((count + 1) * sizeof(void *))
     cdef void **jobs = <void **> &memory[0]
     for i in range(count):
@@ -269,8 +278,8 @@ def weigh(
         begin_kernel()
         for i in range(count):
             (<Sample> jobs[i]).weigh(
-                &image.image, image.to_pixels.m, &matrices[i, 0, 0], &evidence[i, 0], &answers[i, 0],
-                &verdicts[i, 0, 0, 0] if with_verdicts else NULL,
+                &image.image, image.to_pixels.m, &matrices[i, 0, 0], &evidence[i, 0],
+                &hidden[i, 0, 0] if hides else NULL, &answers[i, 0], &verdicts[i, 0, 0, 0] if with_verdicts else NULL,
             )
         end_kernel()
     return odds, seen

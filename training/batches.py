@@ -17,8 +17,8 @@ from training.world.chance import Chance
 
 GROUP = 5
 """Pairs of one example that come together, and share the work of encoding it."""
-VOTES = 4
-"""Its column among the facts."""
+LOOSE, VOTES = 1, 4
+"""Their columns among the facts."""
 _GRID = np.float32([*(np.indices((NODES, NODES))[::-1] - (NODES - 1) / 2), np.ones((NODES, NODES))])
 
 
@@ -48,6 +48,8 @@ class Pairs:
                         for key in keys
                     ]
                 )
+            if int(path.stem) < 230:  # OLD
+                parts[-1][2][:, 6] = np.minimum(parts[-1][2][:, 6], 0.3)  # OLD
             parts[-1][3] += first
             first += len(parts[-1][1])
         seen, *columns = zip(*parts, strict=True)
@@ -55,6 +57,7 @@ class Pairs:
         self.examples, self.facts, self.example, self.answers, self.verdicts, self.bodies, self.drifts = map(
             np.concatenate, columns
         )
+        self.reaches = np.isfinite(self.drifts[:, 0, 0])
 
     def batches(self, rng: Chance, size: int) -> Iterator[Batch]:
         """Without end, each pair once before any comes again."""
@@ -67,6 +70,13 @@ class Pairs:
                 yield self.batch(rng, order[start : start + size])
 
     def batch(self, rng: Chance, rows: Array) -> Batch:
+        """Those with most to teach about their nodes come first."""
+        loose = self.facts[rows, LOOSE]
+        rows = rows[
+            np.argsort(
+                -(self.answers[rows, 0] + self.reaches[rows]) * (1 + loose) / 2 - rng.random(len(rows))
+            )
+        ]
         known, which = np.unique(self.example[rows], return_inverse=True)
         known = np.resize(known, -(-len(known) // 8) * 8)  # few sizes, so that torch reuses its plans
         facts, steps, across = self.facts[rows], rng.choice([-1, 1], 2), rng.hit(0.5)
@@ -82,7 +92,10 @@ class Pairs:
             + facts[:, :1, None] * rng.normal(0, 0.015, (len(rows), 3, 1))
         )
         examples, seen = turned(self.examples[known]), turned(np.array([self.seen[row] for row in rows]))
-        facts[:, VOTES] += rng.normal(0, 0.3, len(known))[which]  # votes vary with the model's size
+        for row in np.flatnonzero(rng.random(len(rows)) < 0.03):  # something known lies on top
+            top, left, height, width = (seen.shape[2] * rng.uniform((0.1, 0.1, 0.15, 0.15), (0.6, 0.6, 0.4, 0.4))).astype(int)
+            seen[row, 3, top : top + height, left : left + width] = 0
+        facts[:, VOTES] += rng.normal(0, 0.2, len(known))[which]  # votes vary with the model's size
         drifts = turned(np.tensordot(self.drifts[rows], _GRID, 1) * np.float32(steps[::-1, None, None]))
         return Batch(
             _patches(examples[:, :3], shared, examples[:, 3], examples[:, 4]),

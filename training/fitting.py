@@ -8,12 +8,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from graphrec_ext.judge import DRIFT_UNITS
-from training.batches import Batch, Pairs
+from training.batches import LOOSE, Batch, Pairs
 from training.network import Network
-from training.truth import UNKNOWN
+from training.truth import SAME, UNKNOWN
 from training.world.chance import Chance
 
-SIZE, MAPPED = 192, 96
+SIZE, MAPPED = 192, 64
 """Pairs in a batch, and those of them whose nodes are taught too."""
 RATE, ADAM_RATE, DECAY, WARM_UP = 0.02, 0.003, 0.03, 40
 
@@ -42,15 +42,24 @@ def losses(network: Network, batch: Batch) -> Tensor:
     """For being right, for being aligned, for each node's being object, for its verdict and its drift."""
     mapped = MAPPED if network.name == "look" else 1
     answers, nodes = network(*batch[:4], mapped)
-    each = functional.binary_cross_entropy_with_logits(answers, batch.answers, reduction="none")
-    right = batch.answers[:, 0]
+    right, aligned = batch.answers.T
+    if network.name == "glance":  # it asks what is worth a look, as a look-alike or a poor fit is
+        same = ((batch.verdicts == SAME) * batch.bodies).sum((1, 2)) / (batch.bodies.sum((1, 2)) + 1e-3)
+        right = right.maximum((1.5 * same - 0.4).clamp(0, 0.7)).maximum(
+            0.3 * batch.drifts[:, 0, 0, 0].isfinite()
+        )
+    each = functional.binary_cross_entropy_with_logits(
+        answers, torch.stack([right, aligned], 1), reduction="none"
+    )
     parts = [each[:, 0].mean(), (each[:, 1] * right).mean()]
     if network.name == "look":
         bodies, verdicts = batch.bodies[:mapped], batch.verdicts[:mapped]
         weights = 0.25 + right[:mapped, None, None]
         wrong = functional.cross_entropy(nodes[:, 1:4], verdicts, ignore_index=UNKNOWN, reduction="none")
         parts += [
-            functional.binary_cross_entropy_with_logits(nodes[:, 0], bodies, weights),
+            functional.binary_cross_entropy_with_logits(
+                nodes[:, 0], bodies, weights * (0.2 + 4 * batch.facts[:mapped, LOOSE, None, None])
+            ),
             (wrong * bodies * weights).mean(),
         ]
         drifts = batch.drifts[:mapped]
@@ -61,17 +70,17 @@ def losses(network: Network, batch: Batch) -> Tensor:
     return torch.stack(parts)
 
 
-def fit(network: Network, pairs: Pairs, steps: int, seed: int) -> None:
-    """The rate falls in a straight line to zero."""
+def fit(network: Network, pairs: Pairs, steps: int, seed: int, paces: tuple[float, float] = (1, 0)) -> None:
+    """The rates fall in a straight line, between these shares of their full values."""
     matrices = {layer.convolution.weight for layer in network.layers.values() if not layer.is_linear}
     muon = Muon(matrices)
     adam = torch.optim.AdamW(
         [each for each in network.parameters() if each not in matrices], betas=(0.9, 0.98), fused=True
     )
-    shares, recent, start = torch.tensor([1, 0.3, 0.5, 1, 1.5]), [], time.monotonic()
+    shares, recent, start = torch.tensor([1, 0.3, 0.4, 0.6, 1.2]), [], time.monotonic()
     network.train()
     for step, batch in zip(range(steps), pairs.batches(Chance(seed), SIZE), strict=False):
-        pace = min((step + 1) / WARM_UP, 1 - step / steps)
+        pace = min((step + 1) / WARM_UP, paces[0] + (paces[1] - paces[0]) * step / steps)
         adam.param_groups[0]["lr"] = ADAM_RATE * pace
         parts = losses(network, batch)
         network.zero_grad()

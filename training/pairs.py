@@ -16,6 +16,7 @@ from graphrec.pipeline.stages import Candidate, Query
 from graphrec.pipeline.verifiers import judge
 from graphrec.pipeline.verifiers.judge import SIDES, Judge
 from graphrec.pipeline.verifiers.templates import Templates
+from graphrec.pipeline.verifiers.trials import HOPELESS, PLANS
 from graphrec.work import Work
 from graphrec_ext import elastic
 from graphrec_ext.judge import Sample, weigh
@@ -93,16 +94,23 @@ class Harvest:
             candidate, subject = candidates[row], subjects[candidates[row].example]
             match, fitted = elastic.Match(candidate.matrix), judge.COARSE
             elastic.match(
-                [templates.get(subject.cutout, 0, subject.colour)], query.mipmap, [match], 6, 2, 0, 0.3
+                [templates.get(subject.cutout, 0, subject.colour)], query.mipmap, [match], 6, *PLANS[fitted]
             )
-            if not match.folded and match.similarity > 0.3 and rng.hit(0.4):
+            if not match.folded and match.similarity > HOPELESS and rng.hit(1.3 * match.similarity - 0.2):
                 rung, fitted = templates.rung(subject.cutout, match.scale, 2), judge.FINE
                 elastic.match(
-                    [templates.get(subject.cutout, rung, subject.colour)], query.mipmap, [match], 8, 4
+                    [templates.get(subject.cutout, rung, subject.colour)],
+                    query.mipmap,
+                    [match],
+                    8,
+                    *PLANS[fitted],
                 )
             if match.folded:
                 continue
-            matrix, evidence = match.matrix, judge.evidence_of(votes[row : row + 1], match.similarity, fitted)
+            matrix, evidence = (
+                match.matrix,
+                judge.evidence_of(votes[row : row + 1], match.similarity, fitted + 2 * match.coherence),
+            )
             label = truth.label(subject.lesson, subject.outline, subject.square, matrix, subject.colour)
             fooled = 1.0 if rank < 12 or rank >= MATCHED else 0.4
             if self.teacher:

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphrec import geometry
 from graphrec.arrays import LUMA, Array
-from graphrec.pipeline.verifiers.judge import SIDES
+from graphrec.pipeline.verifiers.judge import SIDES, to_square
 from graphrec_ext.judge import NODE
 from training.world.render import Light, render
 from training.world.scenes import Lesson, Placed, Scene
@@ -28,7 +28,7 @@ ALIGNED = 0.09
 """The mean error of a right map's landmarks, in lengths of the copy."""
 
 _NO_DRIFT = np.full((2, 3), np.nan)
-_PATCH = np.array([[1, 0, (1 - SIDE) / 2], [0, 1, (1 - SIDE) / 2], [0, 0, SIDE]]) / SIDE
+_PATCH = to_square(SIDE)
 
 
 class Label(NamedTuple):
@@ -143,7 +143,7 @@ class Truth:
         ]
         verdicts = np.argmax(counts, axis=0).astype(np.uint8)
         fit = float(np.clip((overlap - FITS[0]) / (FITS[1] - FITS[0]), 0, 1))
-        if fit < 0.5 and not aligned:
+        if (fit < 0.5 and not aligned) or (changed is either and own.thing.stance == "faced"):
             verdicts[:] = UNKNOWN
         if other.thing is not own.thing:
             return Label(0, 0, verdicts, change > LEAST_CHANGE or not fit)

@@ -90,7 +90,11 @@ class Cutout:
 
     @kept
     def _mipmap(self) -> Mipmap:
-        return Mipmap(self.pixels, self.matrix)
+        if self.is_loose:
+            return Mipmap(self.pixels, self.matrix)
+        # Halving would blend a thin margin with the object, which a warp would then repeat outwards.
+        framed = np.pad(self.pixels, [(RIM // 2, RIM // 2)] * 2 + [(0, 0)], "edge")
+        return Mipmap(framed, self.matrix @ geometry.shift(-RIM // 2, -RIM // 2))
 
     @kept
     def _mask_mipmap(self) -> Mipmap:

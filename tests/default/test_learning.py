@@ -82,7 +82,7 @@ def test_a_flat_black_part_is_learned_from_its_outline():
         (np.full((100, 100, 3), (200, 30, 30), np.uint8), None, "one flat colour"),
         (np.zeros((100, 100), np.uint8), np.ones((100, 100), bool), "one flat colour"),
         (desk(), np.zeros((320, 320), bool), "mask is empty"),
-        (np.dstack([desk(), np.zeros((320, 320), np.uint8)]), None, "mask is empty"),
+        (np.zeros((320, 320, 4), np.uint8), None, "one flat colour"),
     ],
     ids=["flat", "flat and all masked", "empty mask", "transparent"],
 )

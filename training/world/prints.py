@@ -68,7 +68,7 @@ class Design:
         palette, layers = list(self.palette), list(self.layers)
         change = rng.weighted({"colour": 3, "content": 3, "both": 4})
         if change != "content":
-            for ink in {rng.one([0, *(layer.ink for layer in layers)]) for _ in range(rng.whole(1, 2))}:
+            for ink in {rng.one([0, 0, 0, *(layer.ink for layer in layers)]) for _ in range(rng.whole(1, 2))}:
                 palette[ink] = rng.unlike(palette[ink], 0.8)
         if change != "colour":
             pictures = [n for n, layer in enumerate(layers) if layer.kind in ("picture", "motif", "blocks")]

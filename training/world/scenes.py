@@ -38,7 +38,7 @@ class Theme(NamedTuple):
 ANYHOW = {"mask": 1.0, "plain": 1.0, "box": 1.0}
 THEMES = {
     "shop": (
-        4.5,
+        6,
         Theme(
             (things.pack, things.pack, things.vessel),
             (3, 5),
@@ -63,7 +63,7 @@ THEMES = {
     ),
     "toys": (1.8, Theme((things.toy,), (4, 6), (4, 8, 12), {**ANYHOW, "mask": 5}, (42, 150), 24, 0.7)),
     "household": (
-        0.9,
+        1.2,
         Theme(
             (things.toy, things.pack, things.vessel),
             (5, 8),
@@ -75,7 +75,7 @@ THEMES = {
         ),
     ),
     "bench": (1.7, Theme((things.gadget,), (3, 5), (1, 3, 4), {**ANYHOW, "box": 5}, (65, 260), 27, 0.1)),
-    "prints": (3.5, Theme((things.card,), (4, 7), (1,), {**ANYHOW, "box": 2}, (50, 280), 17, 0.4, 0.33)),
+    "prints": (3.5, Theme((things.card,), (4, 7), (1,), {**ANYHOW, "box": 1.5}, (50, 280), 17, 0.3, 0.33)),
     "brands": (3, Theme((things.logo,), (4, 6), (1, 3, 5), {"box": 5, "plain": 1}, (40, 240), 20, 0.85)),
     "parts": (4, Theme((things.part,), (3, 6), (1,), {**ANYHOW, "plain": 5}, (44, 230), 8, 0.05, 0.75)),
     "hardware": (0.8, Theme((things.fastener,), (2, 3), (1, 4, 8), ANYHOW, (55, 220), 15, 0.0, 0.3)),
@@ -198,6 +198,7 @@ class World:
         self.views, given = rng.one(theme.views), rng.weighted(theme.given)
         catalogue = given == "plain" or (given == "mask" and rng.hit(0.35))
         length, lessons = rng.spread(1.15 * theme.lengths[0], min(220, theme.lengths[1] * 1.2)), []
+        self.learned_length = length
         tilt = (
             0 if self.on_tray else theme.tilt * (rng.one([0, 0.4]) if catalogue or self.views == 1 else 0.8)
         )
@@ -215,7 +216,7 @@ class World:
             for view in range(self.views):
                 roll = (
                     rng.normal(0, 0.25 * tilt)
-                    if self.upright or self.name == "crops" or rng.hit(0.65)
+                    if self.upright or self.name == "crops" or rng.hit(0.5)
                     else rng.uniform(0, 360)
                 )
                 yaw = 360 * view / self.views + rng.normal(0, 0.5 * tilt) if self.views > 1 else None
@@ -281,6 +282,8 @@ class World:
         """The next scene."""
         rng, supplies = self.rng, self.supplies
         length = rng.spread(*self.theme.lengths)
+        if rng.hit(0.5):  # people mostly learn a thing from about as near as they will see it
+            length = float(np.clip(self.learned_length * rng.spread(0.7, 1.4), *self.theme.lengths))
         width = int(np.clip(length * rng.uniform(3.2, 4.2), 280, 560))
         height = int(width * rng.uniform(0.7, 0.95))
         if self.on_tray:
@@ -304,6 +307,8 @@ class World:
                 )
             if rng.hit(0.25):
                 canvas = cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.7, 2.5))
+            if self.name in ("shop", "kitchen", "household", "prints", "brands") and rng.hit(0.6):
+                self._shelve(canvas, length)
         scene = Scene(canvas, np.zeros((height, width), np.uint8))
         if rng.hit(0.3 if self.name in ("shop", "prints", "parts") else 0.08):
             self._stack(scene, length * 0.8)
@@ -315,6 +320,27 @@ class World:
         image = camera.photograph(rng, scene.image, self.harshness)
         scene.image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if self.grey_scenes else image
         return scene
+
+    def _shelve(self, canvas: Array, length: float) -> None:
+        """Rows of look-alikes that nobody learned, far behind and out of focus."""
+        rng = self.rng
+        strangers = [
+            thing
+            for family in self.families
+            for thing in family
+            if thing not in self.known and not thing.is_mirrored
+        ]
+        for thing in rng.permutation(np.array(strangers, object))[: rng.whole(1, 3)]:
+            turn = self._turn(thing, rng.normal(0, 12), self.theme.tilt)
+            sprite = self._sprite(
+                thing.copy(rng), turn, max(30, length * rng.uniform(0.2, 0.5)), self.light
+            ).pixels
+            sprite, (x, y) = (
+                cv2.GaussianBlur(sprite, (0, 0), rng.uniform(0.3, 1.2)),
+                rng.random(2) * canvas.shape[1::-1],
+            )
+            for number in range(rng.whole(1, 4)):
+                paint.put(canvas, sprite, x + 0.9 * number * sprite.shape[1], y)
 
     def _posed(self, length: float) -> tuple[Thing, Sprite]:
         rng = self.rng
@@ -330,7 +356,7 @@ class World:
     def _strew(self, scene: Scene, length: float) -> None:
         thing, sprite = self._posed(length)
         size, frame = np.array(sprite.shot.size), np.array(scene.owners.shape[::-1])
-        overhang = 0.4 if self.rng.hit(0.15) else 0
+        overhang = 0.4 if self.rng.hit(0.1) else 0
         corners = (
             self.rng.random((self.rng.one([2, 8, 20]), 2)) * (frame - (1 - 2 * overhang) * size)
             - overhang * size
@@ -366,7 +392,9 @@ class World:
         )
         spot = rng.one(outline) + 0.2 * (outline.mean(axis=0) - rng.one(outline))
         if kind == "oddment":
-            sprite = grounds.oddment(rng, self.supplies, length * rng.uniform(0.4, 1))
+            on_top = rng.hit(0.2)
+            sprite = grounds.oddment(rng, self.supplies, length * rng.uniform(0.4, 1) / (1 + on_top))
+            spot = spot + on_top * rng.uniform(0.4, 1) * (outline.mean(axis=0) - spot)
         elif kind == "cable":
             side = int(1.6 * length)
             sprite = paint.inked(

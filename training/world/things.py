@@ -60,7 +60,7 @@ def pack(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
     width, kind = rng.spread(0.33, 1.5), rng.weighted({"box": 5, "carton": 3, "pouch": 1.5})
     depth, finish = min(width, 1) * rng.uniform(0.25, 1), Finish(rng.spread(0.03, 0.6))
     front, side, cap = (
-        Design.random(rng, "pack"),
+        Design.random(rng, "pack", np.full(3, rng.uniform(225, 255)) if rng.hit(0.3) else None),
         Design.random(rng, rng.one(["small print", "pack"])),
         rng.colour(0.3),
     )
@@ -87,7 +87,11 @@ def pack(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
             ]
         return Thing(parts, "faced")
 
-    return list(map(build, _flavours(rng, front, count)))
+    family = list(map(build, _flavours(rng, front, count)))
+    if rng.hit(0.15):  # the same print on a taller or a squatter pack
+        height = rng.spread(1.22, 1.5) ** rng.one([-1, 1])
+        family.append(Thing([mesh.scaled((1, height, 1)) for mesh in family[0].meshes], "faced"))
+    return family
 
 
 def vessel(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
@@ -190,7 +194,7 @@ def toy(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
         if rng.hit(0.35):
             family.append(_solid(Chance(shape), [_plain(rng.unlike(colour, 0.7, 90)), *textures[1:]], finish))
         else:
-            near = (colour * rng.spread(0.75, 1.3) + rng.normal(0, 14, 3)).clip(0, 255)
+            near = rng.one([colour, (colour * rng.spread(0.75, 1.3) + rng.normal(0, 14, 3)).clip(0, 255)])
             family.append(_solid(rng, [_plain(near), _plain(rng.colour())], finish))
     return family
 
@@ -277,7 +281,7 @@ def logo(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
 
         return Thing(restyled(rng), "flat", restyled)
 
-    return [build(rng.seed(), rng.one([0, 0.15, 0.4])) for _ in range(count)]
+    return [build(rng.seed(), rng.one([0, 0.1, 0.3])) for _ in range(count)]
 
 
 def _blank(rng: Chance, supplies: Supplies) -> Array:
@@ -341,13 +345,17 @@ def part(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
 
     family = [build(cover)]
     for _ in range(count - 1):
-        change = rng.weighted({"longer": 2, "cut": 1, "other": 3, "colour": 1})
+        change = rng.weighted({"longer": 2, "cut": 1, "drilled": 1.5, "other": 3, "colour": 1})
         if change == "longer":
             repeats = np.ones(cover.shape[1], int)
             repeats[rng.whole(cover.shape[1] // 4, 3 * cover.shape[1] // 4)] += int(
                 cover.shape[1] * rng.uniform(0.35, 1.2)
             )
             family.append(build(cover.repeat(repeats, axis=1)))
+        elif change == "drilled":
+            family.append(
+                build(_drilled(rng, _drilled(rng, cover, rng.uniform(10, 20)), rng.uniform(10, 20)))
+            )
         elif change == "cut":
             family.append(
                 build(np.maximum(_drilled(rng, cover, 35, 255), np.roll(cover, rng.whole(20, 90), 1)))

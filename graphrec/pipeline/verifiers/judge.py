@@ -25,9 +25,16 @@ SLENDEREST = 10
 TIGHTER = 0.75
 """A frame lies at a slant where that needs less than this share of the upright one's area."""
 RAW, COARSE, FINE = -1.0, 0.0, 1.0
-"""How a map was fitted: by the vote alone, or by a coarse or a fine graph."""
+"""How a map was fitted: by the vote alone, or by a coarse or a fine graph. To the last is added
+twice the coherence of its phases."""
 EVEN, SOFTNESS = 0.0, 2.0
-"""A score is the logistic of (log-odds - EVEN) / SOFTNESS. EVEN sets the default threshold."""
+"""The network's log-odds that score a half, which sets the default threshold; and what divides log-odds
+in a score, so that good matches still differ."""
+FEW_LABELS, DOUBT, MOST_DOUBT = 4, 0.75, 3.0
+"""Among more labels than these, each is less likely to be at any one place, and more of them resemble
+whatever is there. Log-odds lose so much for each factor of e, up to a limit."""
+SURE = 5.0
+"""The loss fades out towards these log-odds, near which the network's own end."""
 
 _SLANTS = np.radians(np.arange(0, 90, 3))
 _AXES = np.stack([np.cos(_SLANTS), np.sin(_SLANTS), -np.sin(_SLANTS), np.cos(_SLANTS)], 1).reshape(-1, 2)
@@ -57,6 +64,8 @@ def shipped() -> Judge:
 
 def square_of(cutout: Cutout) -> Array:
     """3 x 3, from a square of side 1 about the origin to the example's frame in the example as given."""
+    if "square" in cutout.derived:
+        return np.asarray(cutout.derived["square"])
     along = cutout.outline @ _AXES.T
     low, high = along.min(axis=0).reshape(-1, 2), along.max(axis=0).reshape(-1, 2)
     spans = high - low + 1
@@ -64,7 +73,11 @@ def square_of(cutout: Cutout) -> Array:
     best = int(areas.argmin()) if areas.min() < TIGHTER * areas[0] else 0
     (wide, tall), (x, y) = spans[best].tolist(), ((low[best] + high[best]) / 2).tolist()
     width, height = (CONTEXT * math.hypot(a, b / SLENDEREST) for a, b in ((wide, tall), (tall, wide)))
-    return geometry.turn(-math.degrees(_SLANTS[best])) @ np.array([[width, 0, x], [0, height, y], [0, 0, 1]])
+    square = geometry.turn(-math.degrees(_SLANTS[best])) @ np.array(
+        [[width, 0, x], [0, height, y], [0, 0, 1]]
+    )
+    cutout.derived["square"] = square
+    return square
 
 
 def frame_of(cutout: Cutout, square: Array, colour: bool) -> Frame:
@@ -74,17 +87,21 @@ def frame_of(cutout: Cutout, square: Array, colour: bool) -> Frame:
     return Frame(square, (colour, cutout.is_loose, abs(math.log(width / height)), 2 * math.log(detail / 80)))
 
 
+def to_square(side: int) -> Array:
+    """3 x 3, from the pixels of a patch to the square."""
+    return np.array([[1, 0, (1 - side) / 2], [0, 1, (1 - side) / 2], [0, 0, side]]) / side
+
+
 def example_patch(cutout: Cutout, square: Array, side: int, colour: bool) -> Array:
     """The example in its frame, as the planes of kernels/judge.h."""
-    corner = (1 - side) / (2 * side)
-    matrix = square @ np.array([[1 / side, 0, corner], [0, 1 / side, corner], [0, 0, 1]])
+    matrix = square @ to_square(side)
     patch, planes = np.zeros((5, side, side), np.float32), cutout.warp(matrix, side, side, colour)
     patch[: len(planes)], patch[3] = planes, cutout.cover(matrix, side, side)
     patch[4] = patch[3] > 0.5 if cutout.is_loose else 1  # nothing is known of what lay round a box
     return patch
 
 
-def evidence_of(votes: Array, similarities: Array | float, fitted: float) -> Array:
+def evidence_of(votes: Array, similarities: Array | float, fitted: Array | float) -> Array:
     """float32 (candidates, 3): what the vote and the graph found, in the judge's units."""
     evidence = np.empty((len(votes), 3), np.float32)
     evidence[:, 0] = np.log(np.minimum(votes, 60) / 4 + 0.1)
@@ -92,6 +109,12 @@ def evidence_of(votes: Array, similarities: Array | float, fitted: float) -> Arr
     return evidence
 
 
-def score(odds: float) -> float:
-    """From 0 to 1."""
-    return 1 / (1 + math.exp((EVEN - odds) / SOFTNESS))
+def doubt_among(labels: int) -> float:
+    """The log-odds at which a candidate of a model with so many labels is as likely right as wrong."""
+    return EVEN + min(MOST_DOUBT, DOUBT * math.log(max(1, labels / FEW_LABELS)))
+
+
+def score(odds: float, doubt: float) -> float:
+    """From 0 to 1; a half where the log-odds just make up for the doubt."""
+    fade = min(max((SURE - odds) / (SURE - doubt), 0), 1)
+    return 1 / (1 + math.exp((fade * doubt - odds) / SOFTNESS))

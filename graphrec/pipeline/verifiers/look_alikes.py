@@ -6,22 +6,31 @@ share drops out of that, and so does most of the light.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from graphrec import geometry
 from graphrec.arrays import Array
 from graphrec.pipeline.examples import Cutout
+from graphrec.pipeline.verifiers import judge
+from graphrec.pipeline.verifiers.trials import Trial, Trials, best_first
 from graphrec_ext.warp import Mipmap
 
 LONGEST = 192
 """Pixels of the frame."""
 DIFFERENT = 0.12
 """Examples differ where they are this far apart, if white is 1; less is noise or a slip of the map."""
-ALIKE = 0.2
+ALIKE = 0.5
 """Examples that differ in a greater share of their pixels are left to the judge."""
 FEWEST_PIXELS = 6
+WELL_MATCHED = 0.5
+"""Rivals are compared only if the nodes of their fine graphs are this similar."""
+FINALISTS = 3
+"""Members of a family that are matched, beside its leader."""
+CLEAR_LEAN, LEAN_ODDS = 0.08, 16.0
+"""A lean this far from a half settles a contest, and the loser trails by so many log-odds for each unit."""
 
 
 def carried(leader: Cutout, member: Cutout) -> Array:
@@ -64,7 +73,7 @@ class Comparison:
         """Another example in this frame, given its own map to the image."""
         return self._lit_alike(cutout.warp(np.linalg.solve(matrix, self.to_image), *self.shape, self.colour))
 
-    def nearest(self, examples: Sequence[Array], count: int) -> list[int]:
+    def nearest(self, examples: Iterable[Array], count: int) -> list[int]:
         """The positions of the examples that are most like the image."""
         return list(
             np.argsort([np.vdot(each - self.seen, each - self.seen) for each in examples], kind="stable")[
@@ -80,3 +89,47 @@ class Comparison:
             return 0.5
         gap = gap.take(differing, axis=1)
         return float(np.vdot((self.seen - b).take(differing, axis=1), gap) / np.vdot(gap, gap))
+
+
+def _comparison(trials: Trials, placed: Trial, others: Sequence[Trial]) -> Comparison:
+    colour = trials.colour and all(each.cutout.pixels.shape[2] == 3 for each in (placed, *others))
+    return Comparison(trials.query.mipmap, placed.cutout, placed.matrix, colour)
+
+
+def kin_of(trials: Trials, leader: Trial) -> list[Trial]:
+    """Of a family that was placed, the few members with other labels that are most like the image."""
+    examples, labels = trials.model.examples, trials.model.label_of
+    members = {
+        labels[each]: each for each in reversed(leader.candidate.family) if labels[each] != leader.label
+    }
+    if not members or not leader.similarity:
+        return []
+    kin = []
+    for label, example in members.items():
+        cutout, candidate = examples[example].cutout, replace(leader.candidate, example=example, family=())
+        matrix = leader.matrix @ carried(leader.cutout, cutout)
+        kin.append(replace(leader, candidate=candidate, cutout=cutout, label=label, matrix=matrix))
+    comparison = _comparison(trials, leader, kin)
+    pictures = (comparison.example(each.cutout, each.matrix) for each in kin)
+    kin = [kin[n] for n in comparison.nearest(pictures, max(FINALISTS, trials.query.wanted or 0))]
+    for each, look in zip(kin, trials.looks(kin, judge.FINE), strict=True):
+        each.take(look)
+    return kin
+
+
+def tell_apart(trials: Trials, rivals: Sequence[Trial]) -> None:
+    """Of rivals for one place that all fit it well, put first the one that the image shows where they
+    differ. It gets the best odds among them."""
+    winner, *others = [each for each in best_first(rivals) if each.similarity > WELL_MATCHED] or rivals[:1]
+    if not others:
+        return
+    comparison, odds = _comparison(trials, winner, others), winner.odds
+    pictures = {winner: comparison.own} | {
+        each: comparison.example(each.cutout, each.matrix) for each in others
+    }
+    for rival in others:
+        if comparison.lean(pictures[rival], pictures[winner]) > 0.5 + CLEAR_LEAN:
+            winner = rival
+    for rival, picture in pictures.items():
+        lead = comparison.lean(pictures[winner], picture) - 0.5
+        rival.odds = odds if rival is winner else min(rival.odds, odds - max(0.01, LEAN_ODDS * lead))

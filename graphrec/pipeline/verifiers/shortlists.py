@@ -4,15 +4,21 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from graphrec.pipeline.verifiers import look_alikes
 from graphrec.pipeline.verifiers.trials import Trial, Trials, best_first
-from graphrec_ext.regions import places_of
+from graphrec_ext.regions import Overlay, places_of
 
 GLANCES = 0.3
 """An image gets so many glances for each pixel of its side (the root of its area, at the finest view)."""
 PROMISING, MORE_GLANCES = 0.0, 0.3
 """Glances go on until this share of that number, in a row, has brought no new place with these log-odds."""
-HOPEFUL, PLAUSIBLE = -2.5, -1.5
-"""The log-odds that earn a look, and a close look."""
+HOPEFUL, MENDABLE, PLAUSIBLE = -2.5, -3.0, -1.5
+"""The log-odds that earn a look, a correction of the map, and a close look."""
+CORRECTIONS = 2
+MANY_VOTES = 20
+"""The first candidate at a place that has so many gets a look, whatever the glance says."""
+MOSTLY_THERE, MUCH_SMALLER = 0.5, 0.3
+"""If its graph is this similar, it is judged again without the finds on it that have this share of its area."""
 EACH_LABEL, EACH_PLACE = 2, 5
 """The most looks at one place."""
 BEHIND_AT_A_GLANCE, BEHIND = 4.0, 2.5
@@ -46,20 +52,51 @@ def _contenders(rivals: Sequence[Trial], behind: float, each_label: int) -> list
 
 def open_set(trials: Trials) -> list[Trial]:
     """Look wherever an object may be. Returns the candidates that had a look."""
+    _glance_around(trials)
+    ranked = best_first(trials.seen)
+    places = by_place([each for each in ranked if each.odds > HOPEFUL + trials.doubt] or ranked[:1])
+    looked = [each for place in places for each in _contenders(place, BEHIND_AT_A_GLANCE, EACH_LABEL)]
+    favourites = [
+        place[0] for place in by_place([each for each in trials.seen if each.candidate.votes > MANY_VOTES])
+    ]
+    looked = list(dict.fromkeys([*looked, *favourites]))
+    trials.look(looked)
+    places = by_place([each for each in best_first(looked) if each.odds > MENDABLE + trials.doubt])
+    adrift = [each for place in places for each in _contenders(place, BEHIND, 1)]
+    for _ in range(CORRECTIONS):
+        adrift = trials.look_again(adrift)
+    places = by_place([each for each in best_first(looked) if each.odds > PLAUSIBLE + trials.doubt])
+    looked += _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
+    _look_around_finds(trials, [each for each in favourites if each.odds < trials.doubt], looked)
+    return looked
+
+
+def _glance_around(trials: Trials) -> None:
     query = trials.query
     count = WAVE + round(GLANCES * math.sqrt(math.prod(query.picture.size)) / query.finest_zoom)
     run, promising = max(WAVE, round(MORE_GLANCES * count)), list[Trial]()
     while fresh := trials.glance(count):
-        promising += [each for each in fresh if each.odds > PROMISING]
+        promising += [each for each in fresh if each.odds > PROMISING + trials.doubt]
         if not {place[0] for place in by_place(promising)}.intersection(fresh[-run:]):
             break
         count = run = max(run, len(trials.seen) // 4)
-    ranked = best_first(trials.seen)
-    places = by_place([each for each in ranked if each.odds > HOPEFUL] or ranked[:1])
-    looked = [each for place in places for each in _contenders(place, BEHIND_AT_A_GLANCE, EACH_LABEL)]
-    trials.look(looked)
-    places = by_place([each for each in best_first(looked) if each.odds > PLAUSIBLE])
-    return looked + _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
+
+
+def _look_around_finds(trials: Trials, doubted: list[Trial], looked: list[Trial]) -> None:
+    """A small object on top of a large one looks like a change of its print, unless it is known."""
+    doubted = [each for each in doubted if each.similarity > MOSTLY_THERE]
+    if not doubted:
+        return
+    both = doubted + [each for each in looked if each.odds > trials.doubt + 2]
+    overlay = Overlay([each.cutout.region for each in both], [each.matrix for each in both])
+    for index, trial in enumerate(doubted):
+        on_top = [
+            both[other]
+            for other in overlay.under(index, 0.5)
+            if other >= len(doubted) and overlay.span(other) < MUCH_SMALLER * overlay.span(index)
+        ]
+        if on_top:
+            trials.look_around(trial, on_top)
 
 
 def _settle(trials: Trials, contests: Sequence[tuple[list[Trial], list[Trial]]]) -> list[Trial]:
@@ -68,8 +105,10 @@ def _settle(trials: Trials, contests: Sequence[tuple[list[Trial], list[Trial]]])
     trials.look_closely([each for _, close in contests for each in close])
     joined = []
     for place, close in contests:
-        kin = [member for each in close if each.candidate.family for member in trials.kin_of(each)]
-        trials.tell_apart(close + kin)
+        kin = [
+            member for each in close if each.candidate.family for member in look_alikes.kin_of(trials, each)
+        ]
+        look_alikes.tell_apart(trials, close + kin)
         joined += kin
         ceiling = max(each.odds for each in close + kin) - 0.01
         for trial in place:

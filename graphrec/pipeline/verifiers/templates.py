@@ -36,8 +36,7 @@ def make_template(cutout: Cutout, rung: int, colour: bool) -> ElasticGraph:
 
 def make_sample(cutout: Cutout, network: Network, colour: bool) -> Sample:
     """An example as one of the judge's networks sees it."""
-    if (square := cutout.derived.get("square")) is None:
-        square = cutout.derived["square"] = judge.square_of(cutout)
+    square = judge.square_of(cutout)
     patch = judge.example_patch(cutout, square, network.side, colour)
     return Sample(network, judge.frame_of(cutout, square, colour), patch)
 

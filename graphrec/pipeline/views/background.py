@@ -13,6 +13,9 @@ NEARLY_CONVEX = 0.8
 """A printed object that fills this much of its hull is a pack with print that reaches its edge."""
 SPECK = 0.02
 """Pieces smaller than this share of the largest are dirt."""
+ONE_PIECE, CUT_OFF = 0.85, 0.05
+"""With no piece of this share, and this share of the border taken, the picture is a tight cut from a
+larger pattern, and all of it counts."""
 
 
 def foreground(pixels: Array) -> Array | None:
@@ -33,6 +36,8 @@ def foreground(pixels: Array) -> Array | None:
     sizes = np.bincount(pieces.ravel())
     sizes[0] = 0
     mask = (sizes > SPECK * sizes.max())[pieces]
+    if sizes.max() < ONE_PIECE * np.count_nonzero(mask) and _is_cut_off(mask):
+        return None
     core = ndimage.binary_erosion(mask, iterations=2)
     if core.any() and np.ptp(np.percentile(pixels[core], [5, 95], axis=0), axis=0).max() > 4 * NOISE:
         filled, convex = _between(mask, 0) & _between(mask, 1), _convex(mask)
@@ -61,6 +66,10 @@ def _distance_from_background(pixels: Array) -> Array | None:
         smooth = (level + across * x + round_ * x * x) + (down * y + round_ * y * y)[:, None]
         np.maximum(distance, np.abs(pixels[..., channel] - smooth), out=distance)
     return distance / np.float32(8 + 3 * np.percentile(error[error <= NOISE], 75))
+
+
+def _is_cut_off(mask: Array) -> bool:
+    return bool(np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean() > CUT_OFF)
 
 
 def _between(mask: Array, axis: int) -> Array:
