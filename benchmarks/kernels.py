@@ -16,6 +16,7 @@ from graphrec.arrays import Array
 from graphrec.pipeline.readouts.placement import Placement
 from graphrec.pipeline.stages import Query
 from graphrec.pipeline.tables import View
+from graphrec.pipeline.verifiers import trials
 from graphrec.pipeline.views import pyramid
 from graphrec_ext import elastic, simd
 
@@ -32,6 +33,8 @@ MOVE_PRODUCTS = 25 * (12 + 3 + 12 + 6)
 """For each node (kernels/elastic.c): every move's texture, colour, pooling and moments."""
 WARP_PRODUCTS = 9 + 3 * 3
 """For each pixel: the map, and three bilinear samples."""
+JUDGE_PRODUCTS = {32: 1.52e6, 48: 9.6e6}
+"""For each candidate, in the layers of the glance and of the look."""
 
 
 def _scanned(_: Any, levels: list[tuple[list[Lists], int]], codes: Array) -> float:
@@ -72,6 +75,10 @@ def _matched(
     return float(nodes * (min(moves, 1) * (look + MOVE_PRODUCTS) + phases * look))
 
 
+def _judged(_: Any, samples: list[Any], *rest: Any) -> float:
+    return float(sum(JUDGE_PRODUCTS[sample.side] for sample in samples))
+
+
 def _kernels(model: graphrec.Recognizer) -> list[Kernel]:
     channel = model.model_.channels[0]
     parquet, nearest = (
@@ -87,6 +94,7 @@ def _kernels(model: graphrec.Recognizer) -> list[Kernel]:
         Kernel("Searching lists", nearest, "search", bytes_, _scanned),
         Kernel("The vote", Placement, "candidates", "bytes read", _voted),
         Kernel("Elastic matching", elastic, "match", floats, _matched),
+        Kernel("The judge", trials, "weigh", bytes_, _judged),
     ]
 
 

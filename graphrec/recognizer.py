@@ -296,6 +296,12 @@ class Recognizer(Estimator):
         except (TypeError, ValueError, ZeroDivisionError):
             raise InputError("sample_weight must be finite numbers whose sum is not 0") from None
 
+    def smallest_sought(self, size: tuple[int, int]) -> float | None:
+        """The length in pixels of the smallest object that is sought in an image of this (width, height).
+        None where `scale` bounds the search instead, or the preset does not search sizes."""
+        model, search, _ = self._ready()
+        return model.framing.smallest_sought(search, size)
+
     def trace(self, image: Any, mask: Any = None) -> Trace:
         """`detect`, with all that led to its answer."""
         model, search, work = self._ready()

@@ -30,6 +30,7 @@ class Frame:
 
 class Sample:
     frame: Frame
+    side: int
     nbytes: int
     def __init__(self, network: Network, frame: Frame, patch: _Singles) -> None: ...
 

@@ -226,6 +226,10 @@ cdef class Sample:
             end_kernel()
 
     @property
+    def side(self):
+        return self.network.network.side
+
+    @property
     def nbytes(self):
         return sizeof(gr_encoding) + self.mask.shape[0] * self.mask.shape[1] * sizeof(float)
 

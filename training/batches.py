@@ -93,7 +93,9 @@ class Pairs:
         )
         examples, seen = turned(self.examples[known]), turned(np.array([self.seen[row] for row in rows]))
         for row in np.flatnonzero(rng.random(len(rows)) < 0.03):  # something known lies on top
-            top, left, height, width = (seen.shape[2] * rng.uniform((0.1, 0.1, 0.15, 0.15), (0.6, 0.6, 0.4, 0.4))).astype(int)
+            top, left, height, width = (
+                seen.shape[2] * rng.uniform((0.1, 0.1, 0.15, 0.15), (0.6, 0.6, 0.4, 0.4))
+            ).astype(int)
             seen[row, 3, top : top + height, left : left + width] = 0
         facts[:, VOTES] += rng.normal(0, 0.2, len(known))[which]  # votes vary with the model's size
         drifts = turned(np.tensordot(self.drifts[rows], _GRID, 1) * np.float32(steps[::-1, None, None]))

@@ -53,7 +53,6 @@ def _area(polygon: list[float], bbox: list[float]) -> float:
 class CocoSet(Format):
     """Images, annotations and categories, numbered from 1."""
 
-    needs_size = True
 
     def __init__(self, model: Model) -> None:
         self.categories = {label: number for number, label in enumerate(model.classes, 1)}
@@ -96,7 +95,7 @@ class CocoSet(Format):
 class CocoResults(Format):
     """What `COCO.loadRes` reads, with the ids of an annotation file."""
 
-    needs_size, takes_frames = True, False
+    takes_frames = False
 
     def __init__(self, model: Model, annotations: str) -> None:
         self.annotations, self.results = annotations, _Items()

@@ -20,7 +20,6 @@ Finished = tuple[str, int | None, str, str | None]
 class Format:
     """Text for the start of a run, for each record, and for the end."""
 
-    needs_size = False
     takes_frames = True
     stamp = ""
     """Names the model and the settings, in a file that can be resumed."""

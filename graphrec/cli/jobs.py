@@ -88,7 +88,6 @@ class Worker:
     """Does jobs, in this process or on a cluster."""
 
     search: Callable[[Recognizer, Any, str | None], list[Detection]]
-    needs_size: bool
     home: str = ""
     """The folder that paths are relative to, for a process that works in another."""
 
@@ -101,7 +100,7 @@ class Worker:
         image = job.frame.picture if job.frame else path
         found = self.search(recognizer, image, job.mask and self._at_home(job.mask))
         drawn = self._draw(image, found, job.drawing, job.filmed) if job.drawing else None
-        size = job.frame.picture.size if job.frame else image_size(path) if self.needs_size else (0, 0)
+        size = job.frame.picture.size if job.frame else image_size(path) if Path(path).is_file() else (0, 0)
         return Record(job.path, [replace(each, graph=None) for each in found], size, "", job.place, drawn)
 
     def _draw(self, image: Any, found: list[Detection], path: str, filmed: bool) -> Array | None:

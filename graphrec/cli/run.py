@@ -53,7 +53,8 @@ class Run:
         jobs = map(form.admit, jobs_of(self.images, self.null, self.mask, self.draw))
         if form.opening and self.output:
             form.stamp = stamp_of(recognizer, search, self.mask, self.every)
-        worker = Worker(search, form.needs_size, str(Path.cwd()) if self.scheduler else "")
+        worker = Worker(search, str(Path.cwd()) if self.scheduler else "")
+        sizes = set[tuple[int, int]]()
         with ExitStack() as stack:
             client = stack.enter_context(_connected(self.scheduler)) if self.scheduler else None
             output = stack.enter_context(opened(self.output, form, self.resume, self.force))
@@ -67,6 +68,7 @@ class Run:
                 if job.recorded:
                     continue
                 output.write(record)
+                sizes.add(record.size)
                 if record.error:
                     if bar is not None:
                         bar.clear()
@@ -75,7 +77,7 @@ class Run:
                     bar.update()
             films.finish()
             output.finish()
-        self._sum_up(output)
+        self._sum_up(output, {recognizer.smallest_sought(size) for size in sizes - {(0, 0)}})
         return not output.statuses["error"]
 
     def _format(self, recognizer: Recognizer) -> formats.Format:
@@ -126,9 +128,14 @@ class Run:
     def _named(self) -> set[str]:
         return set(self.images)
 
-    def _sum_up(self, output: Output) -> None:
+    def _sum_up(self, output: Output, sought: set[float | None]) -> None:
         counts = output.statuses
-        if self.quiet or (counts.total() == 1 and not (self.output or self.draw)):
+        if self.quiet or (counts.total() == 1 and not (counts["none"] or self.output or self.draw)):
+            return
+        if lengths := sorted({round(each) for each in sought if each}):
+            least = str(lengths[0]) + f" to {lengths[-1]}" * (len(lengths) > 1)
+            notice(f"Searched for objects from {least} px up; --set min_size=N changes that.")
+        if counts.total() == 1 and not (self.output or self.draw):
             return
         words = {"found": "with objects", "none": "without", "error": "failed"}
         shares = ", ".join(f"{counts[status]} {word}" for status, word in words.items() if counts[status])

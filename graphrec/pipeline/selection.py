@@ -9,7 +9,7 @@ from graphrec.arrays import Array
 from graphrec.detection import Detection, Detections, Label
 from graphrec.pipeline.model import Model
 from graphrec.pipeline.stages import Candidate, Query
-from graphrec.pipeline.symmetry import order_of
+from graphrec.pipeline.symmetry import symmetry_of
 from graphrec_ext.regions import Overlay
 
 SAME_PLACE = 0.5
@@ -143,7 +143,7 @@ class _Places:
             center=(float(points[0, 0]), float(points[0, 1])),
             angle=angle,
             scale=scale,
-            symmetry=order_of(cutout),
+            symmetry=symmetry_of(cutout).order,
             visible=self.overlay.within(index, *query.picture.size),
             example=example.id,
             pose=example.pose if candidate.pose is None else candidate.pose,

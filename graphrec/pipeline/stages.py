@@ -151,6 +151,11 @@ class Framing(Stage, ABC):
         """The views to search, finest first, in runs that are each one worker's task. A grey twin
         follows its view in the same run."""
 
+    def smallest_sought(self, search: Search, size: tuple[int, int]) -> float | None:
+        """The length of the smallest object that is sought in an image of this (width, height), if the
+        search has such a bound."""
+        return None
+
     def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
         """The factor by which a query of this (width, height) may be reduced while it is decoded."""
         return 1.0

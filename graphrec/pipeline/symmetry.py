@@ -5,6 +5,7 @@ upright one. That forgives a real part whose teeth are a little uneven, but not 
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,8 @@ SIDES = 24, 72
 """The least and the most pixels across the object; within that, coarser than the mask's steps."""
 COLOUR_WEIGHT, TOLERANCE = 2, 0.3
 """A colour counts this much beside the mask, and a 2 x 2 block may stray this far."""
+DETAIL = 0.1
+"""A turn that changes less than this share of an object leaves it nearly the same."""
 ODD_TURNS = 137.5, 62
 """Degrees that no toothed wheel has in common, so what bears both is round."""
 TURNS, RINGS = 256, 12
@@ -27,11 +30,17 @@ def about_centre(cutout: Cutout, degrees: float) -> Array:
     return geometry.shift(*cutout.center) @ geometry.turn(degrees) @ geometry.shift(*-cutout.center)
 
 
-def order_of(cutout: Cutout) -> int:
+class Symmetry(NamedTuple):
+    order: int
     """1 for most objects, 12 for a washer of twelve teeth, 0 for a disc."""
-    if (order := cutout.derived.get("symmetry")) is None:
-        order = cutout.derived["symmetry"] = _order(cutout)
-    return int(order)
+    nearly: int
+    """The same but for a small detail, such as a gear's keyway."""
+
+
+def symmetry_of(cutout: Cutout) -> Symmetry:
+    if (symmetry := cutout.derived.get("symmetry")) is None:
+        symmetry = cutout.derived["symmetry"] = _measured(cutout)
+    return symmetry
 
 
 def _spread(planes: Array, extreme: np.ufunc) -> Array:
@@ -47,7 +56,7 @@ def _rings(side: int) -> Array:
     return np.asarray(y * side + x)
 
 
-def _order(cutout: Cutout) -> int:
+def _measured(cutout: Cutout) -> Symmetry:
     side = int(np.clip(0.6 * max(cutout.mask.shape), *SIDES))
     radius = side / 2 - 2
     step = np.linalg.norm(cutout.outline - cutout.center, axis=1).max() / radius + 1e-6
@@ -61,17 +70,23 @@ def _order(cutout: Cutout) -> int:
     upright = joined(cover, colours)
     low, high = _spread(upright, np.minimum), _spread(upright, np.maximum)
 
-    def same(degrees: float) -> bool:
+    @cache
+    def straying(degrees: float) -> float:
+        """The share of the object that a turn changes."""
         matrix = about_centre(cutout, degrees) @ frame
         planes = joined(cutout.cover(matrix, side, side), cutout.warp(matrix, side, side))[:, 1:-1, 1:-1]
         strays = np.abs(planes - planes.clip(low, high))
         strays = strays[:, :-1] + strays[:, 1:]
-        return bool((strays[..., :-1] + strays[..., 1:]).max() < 4 * TOLERANCE)
+        return float(np.count_nonzero((strays[..., :-1] + strays[..., 1:]).max(axis=0) > 4 * TOLERANCE) / (cover.sum() + 1))
 
-    if all(map(same, ODD_TURNS)):
-        return 0
+    if not any(map(straying, ODD_TURNS)):
+        return Symmetry(0, 0)
     # The order divides the strongest harmonic round the centre, so only its factors need trying.
     waves = np.fft.rfft(upright.reshape(len(upright), -1).take(_rings(side), axis=1))[..., 1 : MOST_TEETH + 1]
     strongest = int(np.einsum("ijk,ijk->k", waves, waves.conj()).real.argmax()) + 1
-    factors = (order for order in range(strongest, 1, -1) if strongest % order == 0)
-    return next((order for order in factors if same(360 / order) and same(360 / order * (order // 2))), 1)
+    factors = [order for order in range(strongest, 1, -1) if strongest % order == 0]
+
+    def highest(most: float) -> int:
+        return next((n for n in factors if straying(360 / n) <= most and straying(360 / n * (n // 2)) <= most), 1)
+
+    return Symmetry(highest(0), highest(DETAIL))

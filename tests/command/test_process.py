@@ -73,10 +73,8 @@ def test_a_killed_run_resumes(start, run):
     assert (
         "after 3" in run("detect", "model.grec", "-o", "found.csv", "--resume", input=listed, status=3).stderr
     )
-    assert (
-        Path("found.csv").read_text()
-        == run("detect", "model.grec", "--format=csv", input=listed, status=3).stdout
-    )
+    run("detect", "model.grec", "-o", "whole.csv", input=listed, status=3)
+    assert Path("found.csv").read_text() == Path("whole.csv").read_text()
 
 
 def test_progress_goes_to_a_terminal_and_never_among_the_results(start):

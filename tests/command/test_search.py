@@ -138,3 +138,10 @@ def test_no_picture_ever_replaces_a_users_own(run):
 def test_a_mistake_is_named_before_any_result(run, arguments, status, named):
     result = run("detect", *arguments, status=status)
     assert named in result.stderr and not result.stdout
+
+
+def test_it_says_what_sizes_it_searched(run):
+    assert graphrec.load("model.grec").smallest_sought((640, 480)) == 48
+    assert "Searched for objects from 48 px up" in run("detect", "model.grec", EMPTY).stderr
+    assert "from 90 px up" in run("detect", "model.grec", "photos", "--set", "min_size=90").stderr
+    assert not run("detect", "model.grec", EMPTY, "--quiet").stderr

@@ -27,7 +27,7 @@ def graph_at(matrix, rows=19, columns=19, colour=True):
 
 def match(graph, start=START, freedom=6, moves=2, phases=6, image=IMAGE):
     elastic.match([graph], image, [found := elastic.Match(start)], freedom, moves, phases, with_nodes=True)
-    return found, found.nodes()
+    return found, found.nodes() if moves else None
 
 
 def error(found, truth):

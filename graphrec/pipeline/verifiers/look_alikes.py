@@ -14,7 +14,8 @@ import numpy as np
 from graphrec import geometry
 from graphrec.arrays import Array
 from graphrec.pipeline.examples import Cutout
-from graphrec.pipeline.verifiers import judge
+from graphrec.pipeline.symmetry import about_centre, symmetry_of
+from graphrec.pipeline.verifiers import judge, shapes
 from graphrec.pipeline.verifiers.trials import Trial, Trials, best_first
 from graphrec_ext.warp import Mipmap
 
@@ -94,6 +95,16 @@ class Comparison:
 def _comparison(trials: Trials, placed: Trial, others: Sequence[Trial]) -> Comparison:
     colour = trials.colour and all(each.cutout.pixels.shape[2] == 3 for each in (placed, *others))
     return Comparison(trials.query.mipmap, placed.cutout, placed.matrix, colour)
+
+
+def turn_rightly(trials: Trials, trial: Trial) -> None:
+    """Of a nearly symmetric object's turns, take the one that puts its odd detail where the image has it."""
+    order, nearly = symmetry_of(trial.cutout) if trial.similarity > WELL_MATCHED else (1, 1)
+    if nearly > order:
+        comparison = _comparison(trials, trial, ())
+        matrices = [trial.matrix @ about_centre(trial.cutout, 360 * n / nearly) for n in range(nearly // order)]
+        matrices = [each for each in matrices if not shapes.out_of_range(each, trial.cutout, trials.query.search)] or matrices
+        trial.matrix = matrices[comparison.nearest((comparison.example(trial.cutout, each) for each in matrices), 1)[0]]
 
 
 def kin_of(trials: Trials, leader: Trial) -> list[Trial]:

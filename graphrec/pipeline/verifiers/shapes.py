@@ -9,7 +9,7 @@ from graphrec.arrays import Array
 from graphrec.detection import Graph
 from graphrec.pipeline.examples import Cutout
 from graphrec.pipeline.stages import Search
-from graphrec.pipeline.symmetry import about_centre, order_of
+from graphrec.pipeline.symmetry import about_centre, symmetry_of
 
 FREEDOM = {"rigid": 3, "similarity": 4, "affine": 6, "perspective": 8}
 TURN_SLACK, SCALE_SLACK = 15, 1.3
@@ -65,7 +65,7 @@ def trimmed(graph: Graph, cutout: Cutout) -> Array | None:
 
 def least_turned(matrix: Array, graph: Graph, cutout: Cutout) -> tuple[Array, Graph]:
     """Of a symmetric object's equal placements, the one whose angle is nearest 0."""
-    order = order_of(cutout)
+    order = symmetry_of(cutout).order
     if order == 1:
         return matrix, graph
     angle = geometry.turn_and_scale(matrix, cutout.center)[0]

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 from graphrec.pipeline.verifiers import look_alikes
 from graphrec.pipeline.verifiers.trials import Trial, Trials, best_first
@@ -102,7 +103,10 @@ def _look_around_finds(trials: Trials, doubted: list[Trial], looked: list[Trial]
 def _settle(trials: Trials, contests: Sequence[tuple[list[Trial], list[Trial]]]) -> list[Trial]:
     """Look closely at each place's contenders. Its other candidates then stay behind the winner.
     Returns the members of families that joined in."""
-    trials.look_closely([each for _, close in contests for each in close])
+    contenders = [each for _, close in contests for each in close]
+    if not trials.query.label_only:
+        list(trials.query.work.map(partial(look_alikes.turn_rightly, trials), contenders))
+    trials.look_closely(contenders)
     joined = []
     for place, close in contests:
         kin = [

@@ -1,6 +1,6 @@
 """The default preset's views: sizes and turns.
 
-An image is searched at every halving, and is never enlarged unless `min_size` demands it. The sizes
+An image is searched at every halving, and is enlarged only for `min_size` or a tiny example. The sizes
 in between are covered by learning each example at three sizes to the octave. A zoom is the number of
 pixels of the user's image to one pixel of a view.
 """
@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,9 +31,8 @@ from graphrec_ext.warp import Mipmap
 if TYPE_CHECKING:
     from graphrec.pipeline.model import Model
 
-SMALLEST, LEAST = 48, 24
-"""The length of an object in the coarsest view that is learned of it. A small example is learned down to
-half its own length instead, but no further than the second: an image is enlarged to go below that."""
+SMALLEST = 48
+"""The length of an object in the coarsest view that is learned of it, unless it is small."""
 PARTS_OF_IMAGE = 24
 """An image is searched for objects down to its long side over this, or half the smallest example."""
 LARGEST_AREA = 128 * 128
@@ -49,10 +49,21 @@ PLAIN = 0.25
 
 @dataclass
 class Pyramid(Framing):
-    """Any size from `min_size` to the whole frame, and any turn."""
+    """Any size from `min_size` to the whole frame, and any turn.
 
+    Args:
+        least: a small example is learned down to half its length, but to no fewer pixels than this. An
+            image is enlarged to reach the rest of the way.
+    """
+
+    least: float = 24
+
+    former = MappingProxyType({"least": SMALLEST})
     honours = frozenset({"rotation", "scale", "min_size"})
     reads_descriptors = False
+
+    def __post_init__(self) -> None:
+        ranges.number("pyramid: least", self.least, ranges.SMALLEST_OBJECT, SMALLEST)
 
     def limit(self, reach: Search) -> None:
         self.reach = reach
@@ -67,19 +78,29 @@ class Pyramid(Framing):
     def learn(self, model: "Model", work: Work) -> None:
         cutouts = [example.cutout for example in model.examples]
         self.shortest = min(cutout.size for cutout in cutouts)
-        zooms = [2 ** (_steps(cutout)[0] / STEPS) for cutout in cutouts]
+        zooms = [2 ** (_steps(cutout, self.least)[0] / STEPS) for cutout in cutouts]
         self.finest = min(zooms), max(zooms)
 
     def example_views(self, example: Example, turns: bool) -> list[View]:
         count = 0 if turns else math.ceil(self.reach.rotation / TURN - 0.5)
         angles = sorted({n * TURN % 360 for n in range(-count, count + 1)})
-        zooms = _example_zooms(example.cutout, self.reach.scale)
+        zooms = _example_zooms(_steps(example.cutout, self.least), self.reach.scale)
         return [
             view for zoom in zooms for angle in angles for view in _example_views(example.cutout, zoom, angle)
         ]
 
     def reduction(self, model: "Model", search: Search, size: tuple[int, int]) -> float:
         return max(1.0, min(self._query_zooms(search, size), default=1.0))
+
+    def smallest_sought(self, search: Search, size: tuple[int, int]) -> float | None:
+        if search.min_size or search.scale:
+            return search.min_size
+        return self._default_zoom(size) * _coarsest(self.shortest, self.least)
+
+    def _default_zoom(self, size: tuple[int, int]) -> float:
+        half = max(self.shortest / 2, ranges.SMALLEST_OBJECT) / _coarsest(self.shortest, self.least)
+        zoom = min(max(1, max(size) / PARTS_OF_IMAGE / SMALLEST), half)
+        return max(zoom, math.sqrt(math.prod(size) / (MEGAPIXELS * 0.999e6)))
 
     def query_views(self, model: "Model", query: Query) -> Sequence[Sequence[View]]:
         picture, colour = query.picture, query.picture.pixels.shape[2] == 3
@@ -98,12 +119,8 @@ class Pyramid(Framing):
             least = 2.0 ** math.floor(math.log2((search.min_size or SMALLEST) / SMALLEST))
             zoom = max(least, 2.0 ** math.ceil(math.log2(search.scale[0] * self.finest[0] / SLACK)))
             last = search.scale[1] * self.finest[1] * 2 / SLACK * 1.003
-        elif search.min_size:
-            zoom, last = search.min_size / SMALLEST, math.inf
         else:
-            half = max(self.shortest / 2, ranges.SMALLEST_OBJECT) / _coarsest(self.shortest)
-            zoom, last = min(max(1, max(size) / PARTS_OF_IMAGE / SMALLEST), half), math.inf
-            zoom = max(zoom, math.sqrt(math.prod(size) / (MEGAPIXELS * 0.999e6)))
+            zoom, last = search.min_size / SMALLEST if search.min_size else self._default_zoom(size), math.inf
         zooms: list[float] = []
         while min(size) / zoom >= 8 and (not zooms or (zoom <= last and max(size) / zoom >= 56)):
             zooms.append(zoom)
@@ -111,20 +128,23 @@ class Pyramid(Framing):
         return zooms
 
 
-def _coarsest(length: float) -> float:
-    return min(SMALLEST, max(LEAST, length / 2))
+def _coarsest(length: float, least: float) -> float:
+    return min(SMALLEST, max(least, length / 2))
 
 
-def _steps(cutout: Cutout) -> range:
-    """An example's zooms, as powers of 2^(1/STEPS). They span an octave at least."""
-    coarsest = math.floor(STEPS * math.log2(max(1, cutout.size / _coarsest(cutout.size)) * SLACK))
+def _steps(cutout: Cutout, least: float) -> range:
+    """An example's zooms, as powers of 2^(1/STEPS). They span an octave at least, down to SMALLEST."""
+    usual, coarsest = (
+        math.floor(STEPS * math.log2(max(1, cutout.size / length) * SLACK))
+        for length in (SMALLEST, _coarsest(cutout.size, least))
+    )
     zoom = max(cutout.matrix[0, 0], math.sqrt(cutout.area / LARGEST_AREA))
-    return range(min(math.ceil(STEPS * math.log2(zoom / SLACK)), coarsest - STEPS + 1), coarsest + 1)
+    return range(min(math.ceil(STEPS * math.log2(zoom / SLACK)), usual - STEPS + 1), coarsest + 1)
 
 
-def _example_zooms(cutout: Cutout, scale: tuple[float, float] | None) -> list[float]:
+def _example_zooms(steps: range, scale: tuple[float, float] | None) -> list[float]:
     """The zooms that are learned, finest first: with a scale, those that meet an image's power of two."""
-    zooms = [2 ** (step / STEPS) for step in _steps(cutout)]
+    zooms = [2 ** (step / STEPS) for step in steps]
     if scale is None:
         return zooms
     low, high = scale[0] / SLACK, scale[1] * SLACK
