@@ -185,11 +185,10 @@ cdef class Frame:
         return result
 
     def correction(self, const uint8_t[:, :, ::1] verdicts not None):
-        """3 x 3, to go before a map: the affine map that best follows the drifts of the object's nodes.
-        And the root of their mean square, in nodes."""
+        """3 x 3, to go before a map: the affine map that best follows the drifts of the object's nodes."""
         cdef int nodes = side_of(verdicts), row, column, i, j
         cdef Map normal, moved, to_example = self.of_patch(nodes)
-        cdef double weight, squares = 0, zero = VERDICT_ZERO, levels = VERDICT_LEVELS * DRIFT_UNITS
+        cdef double weight, zero = VERDICT_ZERO, levels = VERDICT_LEVELS * DRIFT_UNITS
         cdef double here[3]
         cdef double there[3]
         normal.m = [0, 0, 0, 0, 0, 0, 0, 0, 0]
@@ -199,13 +198,12 @@ cdef class Frame:
                 weight, here = 1 if verdicts[row, column, 0] > zero else 1e-3, [column, row, 1]
                 for i in range(3):
                     there[i] = here[i] + ((verdicts[row, column, DRIFT + i] - zero) / levels if i < 2 else 0)
-                    squares += weight * (there[i] - here[i]) * (there[i] - here[i])
                     for j in range(3):
                         normal.m[3 * i + j] += weight * here[i] * here[j]
                         moved.m[3 * i + j] += weight * there[i] * here[j]
         moved = product(to_example.m, product(product(moved.m, inverse(normal.m).m).m, inverse(to_example.m).m).m)
         moved.m[6], moved.m[7], moved.m[8] = 0, 0, 1
-        return array_of(moved.m), sqrt(squares / normal.m[8])
+        return array_of(moved.m)
 
 
 cdef class Sample:

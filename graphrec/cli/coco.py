@@ -53,7 +53,6 @@ def _area(polygon: list[float], bbox: list[float]) -> float:
 class CocoSet(Format):
     """Images, annotations and categories, numbered from 1."""
 
-
     def __init__(self, model: Model) -> None:
         self.categories = {label: number for number, label in enumerate(model.classes, 1)}
         self.annotations, self.images = _Items(), _Items()

@@ -77,7 +77,10 @@ def _measured(cutout: Cutout) -> Symmetry:
         planes = joined(cutout.cover(matrix, side, side), cutout.warp(matrix, side, side))[:, 1:-1, 1:-1]
         strays = np.abs(planes - planes.clip(low, high))
         strays = strays[:, :-1] + strays[:, 1:]
-        return float(np.count_nonzero((strays[..., :-1] + strays[..., 1:]).max(axis=0) > 4 * TOLERANCE) / (cover.sum() + 1))
+        return float(
+            np.count_nonzero((strays[..., :-1] + strays[..., 1:]).max(axis=0) > 4 * TOLERANCE)
+            / (cover.sum() + 1)
+        )
 
     if not any(map(straying, ODD_TURNS)):
         return Symmetry(0, 0)
@@ -87,6 +90,8 @@ def _measured(cutout: Cutout) -> Symmetry:
     factors = [order for order in range(strongest, 1, -1) if strongest % order == 0]
 
     def highest(most: float) -> int:
-        return next((n for n in factors if straying(360 / n) <= most and straying(360 / n * (n // 2)) <= most), 1)
+        return next(
+            (n for n in factors if straying(360 / n) <= most and straying(360 / n * (n // 2)) <= most), 1
+        )
 
     return Symmetry(highest(0), highest(DETAIL))

@@ -178,9 +178,7 @@ def test_the_correction_follows_the_drifts_of_the_object_alone():
     verdicts = np.full((4, 4, 6), 100, np.uint8)
     verdicts[..., 4], verdicts[..., 5] = 64 + 8, 64 + 4 * (np.arange(4)[:, None] - 1.5)
     verdicts[0, 0] = 0
-    correction, drift = FRAME.correction(verdicts)
-    assert drift == pytest.approx(np.hypot(0.5, 0.27), abs=0.01)
-    np.testing.assert_allclose(correction, [[1, 0, 10], [0, 1.25, 0], [0, 0, 1]], atol=0.02)
+    np.testing.assert_allclose(FRAME.correction(verdicts), [[1, 0, 10], [0, 1.25, 0], [0, 0, 1]], atol=0.02)
 
 
 def test_the_weights_are_small_and_hold_no_code():

@@ -102,9 +102,15 @@ def turn_rightly(trials: Trials, trial: Trial) -> None:
     order, nearly = symmetry_of(trial.cutout) if trial.similarity > WELL_MATCHED else (1, 1)
     if nearly > order:
         comparison = _comparison(trials, trial, ())
-        matrices = [trial.matrix @ about_centre(trial.cutout, 360 * n / nearly) for n in range(nearly // order)]
-        matrices = [each for each in matrices if not shapes.out_of_range(each, trial.cutout, trials.query.search)] or matrices
-        trial.matrix = matrices[comparison.nearest((comparison.example(trial.cutout, each) for each in matrices), 1)[0]]
+        matrices = [
+            trial.matrix @ about_centre(trial.cutout, 360 * n / nearly) for n in range(nearly // order)
+        ]
+        matrices = [
+            each for each in matrices if not shapes.out_of_range(each, trial.cutout, trials.query.search)
+        ] or matrices
+        trial.matrix = matrices[
+            comparison.nearest((comparison.example(trial.cutout, each) for each in matrices), 1)[0]
+        ]
 
 
 def kin_of(trials: Trials, leader: Trial) -> list[Trial]:

@@ -13,9 +13,8 @@ GLANCES = 0.3
 """An image gets so many glances for each pixel of its side (the root of its area, at the finest view)."""
 PROMISING, MORE_GLANCES = 0.0, 0.3
 """Glances go on until this share of that number, in a row, has brought no new place with these log-odds."""
-HOPEFUL, MENDABLE, PLAUSIBLE = -2.5, -3.0, -1.5
-"""The log-odds that earn a look, a correction of the map, and a close look."""
-CORRECTIONS = 2
+HOPEFUL, PLAUSIBLE = -2.5, -1.5
+"""The log-odds that earn a look, and a close look."""
 MANY_VOTES = 20
 """The first candidate at a place that has so many gets a look, whatever the glance says."""
 MOSTLY_THERE, MUCH_SMALLER = 0.5, 0.3
@@ -62,10 +61,7 @@ def open_set(trials: Trials) -> list[Trial]:
     ]
     looked = list(dict.fromkeys([*looked, *favourites]))
     trials.look(looked)
-    places = by_place([each for each in best_first(looked) if each.odds > MENDABLE + trials.doubt])
-    adrift = [each for place in places for each in _contenders(place, BEHIND, 1)]
-    for _ in range(CORRECTIONS):
-        adrift = trials.look_again(adrift)
+    trials.slide(looked)
     places = by_place([each for each in best_first(looked) if each.odds > PLAUSIBLE + trials.doubt])
     looked += _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
     _look_around_finds(trials, [each for each in favourites if each.odds < trials.doubt], looked)
@@ -135,6 +131,7 @@ def closed_set(trials: Trials, wanted: int, label_only: bool) -> list[Trial]:
     if label_only and _is_one_label(looked):
         return looked
     trials.look(looked)
+    trials.slide(looked)
     looked = best_first(looked)
     close = _with_leaders(looked, _contenders(looked, BEHIND, 1), wanted)
     if not (label_only and _is_one_label(close)):

@@ -12,7 +12,7 @@ from graphrec.arrays import Array
 from graphrec.detection import Graph
 from graphrec.pipeline.examples import Cutout
 from graphrec.pipeline.stages import Candidate, Query
-from graphrec.pipeline.verifiers import judge, shapes
+from graphrec.pipeline.verifiers import judge, shapes, sliding
 from graphrec.pipeline.verifiers.templates import Templates
 from graphrec_ext import elastic
 from graphrec_ext.judge import Frame, weigh
@@ -24,11 +24,11 @@ HOPELESS = 0.3
 """A coarse graph whose nodes match worse than this gets no second round, and no fine graph."""
 PLANS = {judge.COARSE: (2, 0, HOPELESS), judge.FINE: (3, 3, -1)}
 """The most rounds of moves and of phases, and the similarity under which moves end early."""
+FREEDOMS = {judge.COARSE: (6, 4), judge.FINE: (8, 6)}
+"""Of the map; and of a slender object's, whose nodes say little about its width."""
 VOTE_WEIGHT, AREA_WEIGHT, LEADERS = 1.0, 1.0, 8
 """A closed set asks what the image is a picture of. There a candidate loses so many log-odds for each
 factor of e by which its votes, and its area, trail those of the vote's first few."""
-ADRIFT = 0.4
-"""Where the judge would move the nodes further than this, in their own spacing, the map is corrected."""
 WORSE = 1.5
 """A fine graph's map is dropped for the coarse one's if it loses more than these log-odds."""
 COHERENT = 0.25
@@ -38,7 +38,6 @@ FEWEST = {judge.RAW: 24, judge.COARSE: 4, judge.FINE: 2}
 """Candidates that are worth a worker's waking."""
 MOST = 64
 """Candidates to one call of a kernel."""
-FINAL = 1
 
 
 class Look(NamedTuple):
@@ -51,11 +50,6 @@ class Look(NamedTuple):
     """The log-odds that the map takes each point to its own, and not merely onto the object."""
     frame: Frame
     verdicts: Array
-
-    def corrected(self) -> tuple[Array, float]:
-        """The map that the judge would prefer, and how far that moves the nodes."""
-        correction, drift = self.frame.correction(self.verdicts)
-        return self.matrix @ correction, drift
 
 
 @dataclass(slots=True, eq=False)
@@ -107,8 +101,14 @@ class Trials:
     def trial(self, candidate: Candidate) -> Trial:
         cutout = self.model.examples[candidate.example].cutout
         prior = min(0, _prominence(candidate, cutout) - self.most_prominent) if self.query.wanted else 0
-        label = self.model.label_of[candidate.example]
-        return Trial(candidate, cutout, label, self._allowed(candidate.matrix, cutout), prior)
+        matrix = (
+            shapes.capped(candidate.matrix, cutout, "similarity")
+            if sliding.is_slender(cutout)
+            else candidate.matrix
+        )
+        return Trial(
+            candidate, cutout, self.model.label_of[candidate.example], self._allowed(matrix, cutout), prior
+        )
 
     def _allowed(self, matrix: Array, cutout: Cutout) -> Array:
         return matrix if self.freedom >= 6 else shapes.capped(matrix, cutout, self.query.search.transform)
@@ -137,20 +137,23 @@ class Trials:
 
         self._in_runs(run, trials, judge.COARSE)
 
-    def look_again(self, trials: Sequence[Trial]) -> list[Trial]:
-        """Where the judge would correct a map, start again from there. Returns those that gained."""
-        starts = {each: each.look.corrected() for each in trials if each.look and each.odds > IMPOSSIBLE}
-        adrift, gained = [each for each, (_, drift) in starts.items() if drift > ADRIFT], set[Trial]()
+    def slide(self, trials: Sequence[Trial]) -> None:
+        """Look closely at slender objects, from where they correlate best along their axes."""
 
         def run(some: Sequence[Trial]) -> None:
-            matrices = [self._allowed(starts[each][0], each.cutout) for each in some]
-            for trial, look in zip(some, self.looks(some, judge.COARSE, matrices), strict=True):
-                if look.odds > trial.odds:
+            starts = [
+                self._allowed(sliding.slid(self.query.mipmap, each.cutout, each.matrix), each.cutout)
+                for each in some
+            ]
+            for trial, start, look in zip(some, starts, self.looks(some, judge.FINE, starts), strict=True):
+                if look.odds > trial.odds and not shapes.out_of_range(start, trial.cutout, self.query.search):
                     trial.take(look)
-                    gained.add(trial)
 
-        self._in_runs(run, adrift, judge.COARSE)
-        return [each for each in adrift if each in gained]
+        self._in_runs(
+            run,
+            [each for each in trials if each.similarity and sliding.is_slender(each.cutout)],
+            judge.COARSE,
+        )
 
     def look_closely(self, trials: Sequence[Trial]) -> None:
         """Go on to their fine graphs. This look counts for half, or more as its phases agree."""
@@ -201,14 +204,11 @@ class Trials:
             return templates.get(trial.cutout, rung, self.colour)
 
         matches = list(map(elastic.Match, starts or [each.matrix for each in trials]))
-        elastic.match(
-            list(map(graph_of, trials)),
-            image,
-            matches,
-            min(self.freedom, 8 if fine else 6),
-            *PLANS[fitted],
-            True,
-        )
+        freedoms = [min(self.freedom, FREEDOMS[fitted][sliding.is_slender(each.cutout)]) for each in trials]
+        for freedom in set(freedoms):
+            rows = [row for row, each in enumerate(freedoms) if each == freedom]
+            graphs = [graph_of(trials[row]) for row in rows]
+            elastic.match(graphs, image, [matches[row] for row in rows], freedom, *PLANS[fitted], True)
         samples = [templates.sample(each.cutout, self.judge.look, self.colour) for each in trials]
         similarities, coherences = np.array([(each.similarity, each.coherence) for each in matches]).T
         votes, matrices = (
@@ -255,7 +255,7 @@ class Trials:
         for column in columns:
             column.flags.writeable = False
         verdict.matrix, verdict.graph = look.matrix, Graph(*columns)
-        if FINAL and look.match.coherence < COHERENT:
-            verdict.matrix = self._allowed(look.corrected()[0], trial.cutout)
+        if look.match.coherence < COHERENT:
+            verdict.matrix = self._allowed(look.matrix @ look.frame.correction(look.verdicts), trial.cutout)
         verdict.rejected = shapes.out_of_range(verdict.matrix, trial.cutout, self.query.search)
         return verdict
