@@ -39,4 +39,5 @@ def match(
     phases: int = 0,
     hopeless: float = -1,
     with_nodes: bool = False,
+    held: bool = False,
 ) -> None: ...

@@ -23,6 +23,7 @@ cdef extern from "elastic.h" nogil:
     ctypedef struct gr_plan:
         int freedom, moves, phases
         float hopeless
+        bint held
 
     ctypedef struct gr_match:
         double matrix[9]
@@ -149,7 +150,7 @@ cdef class Match:
 
 def match(
     list graphs, Mipmap image not None, list matches, int freedom, int moves=0, int phases=0, float hopeless=-1,
-    bint with_nodes=False,
+    bint with_nodes=False, bint held=False,
 ):
     """Match each graph from the map of the Match beside it, and fill that in.
 
@@ -158,16 +159,16 @@ def match(
     cdef Py_ssize_t count = len(graphs), i
     if len(matches) != count or freedom not in (3, 4, 6, 8):
         raise ValueError("each graph needs a match, and the freedom must be 3, 4, 6 or 8")
-    cdef gr_plan plan = gr_plan(freedom, moves, phases, hopeless)
+    cdef gr_plan plan = gr_plan(freedom, moves, phases, hopeless, held)
     cdef unsigned char[::1] memory = bytearray((count + 1) * sizeof(Job))
     cdef Job *jobs = <Job *> &memory[0]
     cdef ElasticGraph graph
     cdef Match each
     cdef int failed = 0
     with_nodes = with_nodes and moves > 0
-    held = list(zip(graphs, matches))
+    pairs = list(zip(graphs, matches))
     for i in range(count):
-        graph, each = <ElasticGraph?> held[i][0], <Match?> held[i][1]
+        graph, each = <ElasticGraph?> pairs[i][0], <Match?> pairs[i][1]
         jobs[i], each.graph = Job(&graph.graph, &each.found, NULL), None
         if with_nodes:
             each.table = np.empty((graph.graph.rows * graph.graph.columns, 2), np.float32)

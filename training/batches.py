@@ -17,7 +17,7 @@ from training.world.chance import Chance
 
 GROUP = 5
 """Pairs of one example that come together, and share the work of encoding it."""
-LOOSE, VOTES = 1, 4
+LOOSE, SIZE_LEARNED, VOTES, SIZE_SEEN = 1, 3, 4, 7
 """Their columns among the facts."""
 _GRID = np.float32([*(np.indices((NODES, NODES))[::-1] - (NODES - 1) / 2), np.ones((NODES, NODES))])
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from graphrec_ext.judge import DRIFT_UNITS
-from training.batches import LOOSE, Batch, Pairs
+from training.batches import LOOSE, SIZE_LEARNED, SIZE_SEEN, Batch, Pairs
 from training.network import Network
 from training.truth import SAME, UNKNOWN
 from training.world.chance import Chance
@@ -38,6 +38,15 @@ class Muon:
             weights.mul_(1 - rate * DECAY).sub_(step.view(weights.shape), alpha=rate)
 
 
+def _commonness(batch: Batch) -> Tensor:
+    """The generator makes copies that are tiny beside their example, or cut by the frame, more often
+    than photos hold them, so that there are enough to learn from. They weigh less."""
+    share = ((batch.facts[:, SIZE_SEEN] - batch.facts[:, SIZE_LEARNED]) / 2).exp()
+    masks = batch.seen.nodes[:, 3]
+    inside = (masks * batch.seen.nodes[:, 4]).sum((1, 2)) / (masks.sum((1, 2)) + 1e-3)
+    return (share / 0.8).clamp(0.3, 1) ** 1.3 * inside.clamp(0.4, 1)
+
+
 def losses(network: Network, batch: Batch) -> Tensor:
     """For being right, for being aligned, for each node's being object, for its verdict and its drift."""
     mapped = MAPPED if network.name == "look" else 1
@@ -51,6 +60,8 @@ def losses(network: Network, batch: Batch) -> Tensor:
     each = functional.binary_cross_entropy_with_logits(
         answers, torch.stack([right, aligned], 1), reduction="none"
     )
+    if network.name == "look":
+        each = each * (1 + right * (_commonness(batch) - 1))[:, None]
     parts = [each[:, 0].mean(), (each[:, 1] * right).mean()]
     if network.name == "look":
         bodies, verdicts = batch.bodies[:mapped], batch.verdicts[:mapped]

@@ -94,7 +94,11 @@ class Harvest:
             candidate, subject = candidates[row], subjects[candidates[row].example]
             match, fitted = elastic.Match(candidate.matrix), judge.COARSE
             elastic.match(
-                [templates.get(subject.cutout, 0, subject.colour)], query.mipmap, [match], 6, *PLANS[fitted]
+                [templates.get(subject.cutout, templates.rung(subject.cutout, 0, 0), subject.colour)],
+                query.mipmap,
+                [match],
+                6,
+                *PLANS[fitted],
             )
             if not match.folded and match.similarity > HOPELESS and rng.hit(1.3 * match.similarity - 0.2):
                 rung, fitted = templates.rung(subject.cutout, match.scale, 2), judge.FINE

@@ -175,9 +175,9 @@ int GR_KERNEL(gr_match_graph)(const gr_graph *graph, const gr_mipmap *image, con
         find_shift(&w);
         try_moves(&w);
         match->similarity = choose_moves(&w);
-        if (fit_graph(&w, plan->freedom, 2.5f, 0.01f, step) < STILL || match->similarity < plan->hopeless) left = 1;
+        if (plan->held || fit_graph(&w, plan->freedom, 2.5f, 0.01f, step) < STILL || match->similarity < plan->hopeless) left = 1;
         if (left == 1 && nodes) report_nodes(&w, nodes);
-        apply_fit(step, middle_x(graph), middle_y(graph), radius_of(graph), w.matrix);
+        if (!plan->held) apply_fit(step, middle_x(graph), middle_y(graph), radius_of(graph), w.matrix);
     }
     for (int left = plan->phases; left > 0; left--) {
         look(&w, image, 1);

@@ -13,6 +13,11 @@ from graphrec_ext.judge import Network, Sample
 
 COARSE = 48
 """The root of the object's area in its coarsest graph, in pixels. Each rung up doubles the area."""
+BLURRED, BLURRED_RUNG = 0.68, -3
+"""An example is blurred if its steepest edge there has under this share of the step that it has at a
+third of the size. The filters would see only noise, so it has just this rung."""
+NOISE = 0.02
+"""A greater median step is texture."""
 MARGIN = 6
 CACHE_BYTES = 192 << 20
 
@@ -20,6 +25,24 @@ CACHE_BYTES = 192 << 20
 def _side(cutout: Cutout) -> float:
     """The root of the area, but not so little that a thin object's graph gets very long."""
     return max(math.sqrt(cutout.area), cutout.size / 3)
+
+
+def _is_blurred(cutout: Cutout) -> bool:
+    if "blurred" not in cutout.derived:
+        fine, coarse = (_steepest(cutout, _side(cutout) / COARSE * factor) for factor in (1, 3))
+        cutout.derived["blurred"] = fine < BLURRED * coarse
+    return bool(cutout.derived["blurred"])
+
+
+def _steepest(cutout: Cutout, zoom: float) -> float:
+    """The steep steps of two pixels, beyond the noise."""
+    left, top, right, bottom = cutout.bounds
+    matrix = np.array([[zoom, 0, left - 3 * zoom], [0, zoom, top - 3 * zoom], [0, 0, 1]])
+    luma = cutout.warp(matrix, int((bottom - top) / zoom) + 7, int((right - left) / zoom) + 7, False)[0]
+    steps = np.sort(
+        np.abs(luma[2:, 1:-1] - luma[:-2, 1:-1]) + np.abs(luma[1:-1, 2:] - luma[1:-1, :-2]), axis=None
+    )
+    return float(steps[-1 - len(steps) // 100] - 2 * min(steps[len(steps) // 2], NOISE))
 
 
 def make_template(cutout: Cutout, rung: int, colour: bool) -> ElasticGraph:
@@ -53,7 +76,9 @@ class Templates:
     def rung(cutout: Cutout, scale: float, highest: int) -> int:
         """The rung with about the detail that both the example and an image of it at this scale hold."""
         side = _side(cutout) * min(1.2 / cutout.matrix[0, 0], scale)
-        return min(highest, round(2 * math.log2(max(1, side / COARSE))))
+        return (
+            BLURRED_RUNG if _is_blurred(cutout) else min(highest, round(2 * math.log2(max(1, side / COARSE))))
+        )
 
     def get(self, cutout: Cutout, rung: int, colour: bool) -> ElasticGraph:
         """An example's graph."""

@@ -24,8 +24,9 @@ HOPELESS = 0.3
 """A coarse graph whose nodes match worse than this gets no second round, and no fine graph."""
 PLANS = {judge.COARSE: (2, 0, HOPELESS), judge.FINE: (3, 3, -1)}
 """The most rounds of moves and of phases, and the similarity under which moves end early."""
-FREEDOMS = {judge.COARSE: (6, 4), judge.FINE: (8, 6)}
-"""Of the map; and of a slender object's, whose nodes say little about its width."""
+PLAIN, AS_GOOD = 0.9, 0.02
+"""The outline of so plain an object leaves a free map room to drift. A similarity is tried too, and is
+preferred if its nodes match this nearly as well."""
 VOTE_WEIGHT, AREA_WEIGHT, LEADERS = 1.0, 1.0, 8
 """A closed set asks what the image is a picture of. There a candidate loses so many log-odds for each
 factor of e by which its votes, and its area, trail those of the vote's first few."""
@@ -76,6 +77,14 @@ class Trial:
 
 def best_first(trials: Sequence[Trial]) -> list[Trial]:
     return sorted(trials, key=attrgetter("odds"), reverse=True)
+
+
+def _freedom(cutout: Cutout, fine: bool) -> int:
+    """Of a graph's step. A slender object's nodes say little about its width, or if it is plain its length: 0
+    leaves that map to the phases."""
+    if not sliding.is_slender(cutout):
+        return 8 if fine else 6
+    return 4 if not fine else 0 if cutout.plainness > PLAIN else 6
 
 
 def _prominence(candidate: Candidate, cutout: Cutout) -> float:
@@ -146,14 +155,12 @@ class Trials:
                 for each in some
             ]
             for trial, start, look in zip(some, starts, self.looks(some, judge.FINE, starts), strict=True):
-                if look.odds > trial.odds and not shapes.out_of_range(start, trial.cutout, self.query.search):
+                gains = look.odds > trial.odds or look.match.similarity > trial.similarity
+                if gains and not shapes.out_of_range(start, trial.cutout, self.query.search):
                     trial.take(look)
 
-        self._in_runs(
-            run,
-            [each for each in trials if each.similarity and sliding.is_slender(each.cutout)],
-            judge.COARSE,
-        )
+        slender = [each for each in trials if each.similarity > HOPELESS and sliding.is_slender(each.cutout)]
+        self._in_runs(run, slender, judge.FINE)
 
     def look_closely(self, trials: Sequence[Trial]) -> None:
         """Go on to their fine graphs. This look counts for half, or more as its phases agree."""
@@ -166,7 +173,11 @@ class Trials:
                 if look.odds > IMPOSSIBLE:
                     trial.odds = before + (look.odds - before) * (1 + max(0, look.match.coherence)) / 2
 
-        self._in_runs(run, [each for each in trials if each.similarity > HOPELESS], judge.FINE)
+        self._in_runs(
+            run,
+            [each for each in trials if each.similarity > HOPELESS and not each.look.match.coherence],
+            judge.FINE,
+        )
 
     def look_around(self, trial: Trial, others: Sequence[Trial]) -> None:
         """Judge a candidate again, as if the image ended where these others lie on it."""
@@ -196,19 +207,43 @@ class Trials:
         templates, image, fine = self.templates, self.query.mipmap, fitted == judge.FINE
 
         def graph_of(trial: Trial) -> elastic.ElasticGraph:
-            rung = (
-                templates.rung(trial.cutout, trial.look.match.scale, self.finest)
-                if fine and trial.look
-                else 0
-            )
+            scale = trial.look.match.scale if fine and trial.look else 0
+            rung = templates.rung(trial.cutout, scale, self.finest)
             return templates.get(trial.cutout, rung, self.colour)
 
-        matches = list(map(elastic.Match, starts or [each.matrix for each in trials]))
-        freedoms = [min(self.freedom, FREEDOMS[fitted][sliding.is_slender(each.cutout)]) for each in trials]
+        def matched(rows: list[int], maps: Sequence[Array], freedom: int) -> dict[int, elastic.Match]:
+            found = {row: elastic.Match(maps[n]) for n, row in enumerate(rows)}
+            if rows:
+                graphs = [graph_of(trials[row]) for row in rows]
+                elastic.match(
+                    graphs,
+                    image,
+                    list(found.values()),
+                    min(freedom or 4, self.freedom),
+                    *PLANS[fitted],
+                    True,
+                    not freedom,
+                )
+            return found
+
+        starts, by_row = starts or [each.matrix for each in trials], dict[int, elastic.Match]()
+        freedoms = [_freedom(each.cutout, fine) for each in trials]
         for freedom in set(freedoms):
             rows = [row for row, each in enumerate(freedoms) if each == freedom]
-            graphs = [graph_of(trials[row]) for row in rows]
-            elastic.match(graphs, image, [matches[row] for row in rows], freedom, *PLANS[fitted], True)
+            by_row |= matched(rows, [starts[row] for row in rows], freedom)
+        rows = [
+            row
+            for row, each in by_row.items()
+            if freedoms[row] > 4 and trials[row].cutout.plainness > PLAIN and each.similarity > HOPELESS
+        ]
+        simple = [shapes.capped(starts[row], trials[row].cutout, "similarity") for row in rows]
+        for row, match in matched(rows, simple, 4).items():
+            if (
+                match.similarity > by_row[row].similarity - AS_GOOD
+                and match.coherence > by_row[row].coherence - 2 * AS_GOOD
+            ):
+                by_row[row] = match
+        matches = [by_row[row] for row in range(len(trials))]
         samples = [templates.sample(each.cutout, self.judge.look, self.colour) for each in trials]
         similarities, coherences = np.array([(each.similarity, each.coherence) for each in matches]).T
         votes, matrices = (
