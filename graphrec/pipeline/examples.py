@@ -110,12 +110,8 @@ class Cutout:
 
     @kept
     def landmarks(self) -> Array:
-        """Those of its own outline."""
-        return self.landmarks_of(self.outline)
-
-    def landmarks_of(self, outline: Array) -> Array:
-        """The centre, the four corners of an outline's bounding rectangle, and that outline."""
-        return np.vstack([self.center, geometry.rectangle(outline), outline])
+        """The centre, the four corners of the outline's bounding rectangle, and the outline."""
+        return np.vstack([self.center, geometry.rectangle(self.outline), self.outline])
 
     @kept
     def digest(self) -> bytes:

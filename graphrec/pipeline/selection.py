@@ -6,7 +6,7 @@ import numpy as np
 
 from graphrec import geometry
 from graphrec.arrays import Array
-from graphrec.detection import Detection, Detections, Label
+from graphrec.detection import Detection, Detections, Graph, Label
 from graphrec.pipeline.model import Model
 from graphrec.pipeline.stages import Candidate, Query
 from graphrec.pipeline.symmetry import symmetry_of
@@ -85,16 +85,29 @@ class _Places:
         regions = [example.cutout.region for example in self.examples]
         self.overlay = Overlay(regions, [candidate.matrix for candidate in candidates])
 
-    def lies_under(self, index: int, other: int) -> bool:
-        """Whether another candidate is where this one's graph is hidden; or, being much smaller, where
-        it does not match."""
+    def _covered(self, index: int, other: int) -> tuple[Graph, Array] | None:
+        """One candidate's graph and those of its nodes that another covers, if there are any."""
         graph = self.candidates[index].graph
         if graph is None or not len(covered := self.overlay.covers(other, graph.xy).nonzero()[0]):
-            return False
-        if graph.hidden is not None and graph.hidden[covered].sum() > len(covered) / 2:
+            return None
+        return graph, covered
+
+    def _hidden_share(self, index: int, other: int) -> float:
+        graph, covered = self._covered(index, other) or (None, [])
+        return 0.0 if graph is None or graph.hidden is None else graph.hidden[covered].sum() / len(covered)
+
+    def lies_under(self, index: int, other: int) -> bool:
+        """Whether another candidate shows where this one's graph is hidden; or, being much smaller, lies
+        where it does not match."""
+        if (hidden := self._hidden_share(index, other)) > 0.5 and hidden > 2 * self._hidden_share(
+            other, index
+        ):
             return True
         is_small = self.overlay.span(other) < MUCH_SMALLER * self.overlay.span(index)
-        return bool(is_small and graph.similarities[covered].mean() < HIDDEN * graph.similarities.mean())
+        if not (is_small and (found := self._covered(index, other))):
+            return False
+        graph, covered = found
+        return bool(graph.similarities[covered].mean() < HIDDEN * graph.similarities.mean())
 
     def taken_by(self, index: int) -> list[int]:
         """The candidates that show the same object as this one."""
@@ -131,7 +144,9 @@ class _Places:
             rival = self.examples[other].label
             if rival is not None and rival != example.label and self.candidates[other].score > 0:
                 alternatives.setdefault(rival, float(self.candidates[other].score))
-        landmarks = cutout.landmarks if candidate.outline is None else cutout.landmarks_of(candidate.outline)
+        landmarks = cutout.landmarks
+        if candidate.outline is not None:
+            landmarks = np.vstack([landmarks[:5], candidate.outline])
         points = geometry.apply(matrix, landmarks)
         points.flags.writeable = matrix.flags.writeable = False
         xs, ys = points[5:].T.tolist()

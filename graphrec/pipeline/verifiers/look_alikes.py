@@ -23,14 +23,14 @@ LONGEST = 192
 """Pixels of the frame."""
 DIFFERENT = 0.12
 """Examples differ where they are this far apart, if white is 1; less is noise or a slip of the map."""
-ALIKE = 0.5
+ALIKE = 0.7
 """Examples that differ in a greater share of their pixels are left to the judge."""
 FEWEST_PIXELS = 6
-WELL_MATCHED = 0.5
+WELL_MATCHED = 0.4
 """Rivals are compared only if the nodes of their fine graphs are this similar."""
 FINALISTS = 3
 """Members of a family that are matched, beside its leader."""
-CLEAR_LEAN, LEAN_ODDS = 0.08, 16.0
+CLEAR_LEAN, LEAN_ODDS = 0.03, 16.0
 """A lean this far from a half settles a contest, and the loser trails by so many log-odds for each unit."""
 
 
