@@ -66,7 +66,20 @@ class Design:
     def flavour(self, rng: Chance) -> "Design":
         """The same layout in other colours, with other pictures and words, or both."""
         palette, layers = list(self.palette), list(self.layers)
-        change = rng.weighted({"colour": 3, "content": 3, "both": 4})
+        change = rng.weighted({"colour": 2, "content": 2, "both": 3, "hue": 3, "brand": 3})
+        if change in ("hue", "brand"):  # another flavour throughout, or another brand in the same style
+            turn = (
+                rng.one([-1, 1]) * rng.uniform(0.5, 3)
+                if change == "hue"
+                else rng.one([0, rng.normal(0, 0.6)])
+            )
+            palette = [_hue_turned(each, turn) for each in palette]
+            for n, layer in enumerate(layers):
+                if change == "brand" and rng.hit(0.8):
+                    layers[n] = replace(
+                        layer, content=rng.seed(), layout=rng.seed() if rng.hit(0.2) else layer.layout
+                    )
+            return replace(self, palette=tuple(palette), layers=tuple(layers))
         if change != "content":
             for ink in {rng.one([0, 0, 0, *(layer.ink for layer in layers)]) for _ in range(rng.whole(1, 2))}:
                 palette[ink] = rng.unlike(palette[ink], 0.8)
@@ -84,6 +97,11 @@ class Design:
         for layer in self.layers:
             _draw(canvas, layer, self.palette[layer.ink], supplies)
         return canvas
+
+
+def _hue_turned(colour: Array, radians: float) -> Array:
+    turn = cv2.Rodrigues(np.full(3, radians / 3**0.5))[0]
+    return np.asarray((turn @ colour).clip(0, 255))
 
 
 def _draw(canvas: Array, layer: Layer, ink: Array, supplies: Supplies) -> None:

@@ -75,7 +75,7 @@ THEMES = {
         ),
     ),
     "bench": (1.7, Theme((things.gadget,), (3, 5), (1, 3, 4), {**ANYHOW, "box": 5}, (65, 260), 27, 0.1)),
-    "prints": (3.5, Theme((things.card,), (4, 7), (1,), {**ANYHOW, "box": 1.5}, (50, 280), 17, 0.3, 0.33)),
+    "prints": (5, Theme((things.card,), (3, 6), (1,), {**ANYHOW, "mask": 2}, (50, 280), 17, 0.3, 0.33)),
     "brands": (3, Theme((things.logo,), (4, 6), (1, 3, 5), {"box": 5, "plain": 1}, (40, 240), 20, 0.85)),
     "parts": (4, Theme((things.part,), (3, 6), (1,), {**ANYHOW, "plain": 5}, (44, 230), 8, 0.05, 0.75)),
     "hardware": (0.8, Theme((things.fastener,), (2, 3), (1, 4, 8), ANYHOW, (55, 220), 15, 0.0, 0.3)),

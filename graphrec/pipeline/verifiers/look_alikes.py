@@ -54,7 +54,7 @@ class Comparison:
         zoom = max(cutout.matrix[0, 0], 1 / scale, cutout.size / LONGEST)
         self.shape = math.ceil((bottom - top + 1) / zoom), math.ceil((right - left + 1) / zoom)
         frame = geometry.shift(left, top) @ np.diag([zoom, zoom, 1])
-        self.to_image, self.colour = matrix @ frame, colour
+        self.image, self.frame, self.to_image, self.colour = image, frame, matrix @ frame, colour
         self.inside = np.flatnonzero(cutout.cover(frame, *self.shape) > 0.9)
         self.own = self._pixels(cutout.warp(frame, *self.shape, colour))
         self.seen = self._lit_alike(image.warp(self.to_image, *self.shape, colour))
@@ -82,6 +82,11 @@ class Comparison:
             ]
         )
 
+    def misfit(self, matrix: Array) -> float:
+        """Of the placed example, under another map."""
+        gap = self._lit_alike(self.image.warp(matrix @ self.frame, *self.shape, self.colour)) - self.own
+        return float(np.vdot(gap, gap))
+
     def lean(self, a: Array, b: Array) -> float:
         """A half where they are too alike or too unlike to say."""
         gap = a - b
@@ -108,9 +113,7 @@ def turn_rightly(trials: Trials, trial: Trial) -> None:
         matrices = [
             each for each in matrices if not shapes.out_of_range(each, trial.cutout, trials.query.search)
         ] or matrices
-        trial.matrix = matrices[
-            comparison.nearest((comparison.example(trial.cutout, each) for each in matrices), 1)[0]
-        ]
+        trial.matrix = min(matrices, key=comparison.misfit)
 
 
 def kin_of(trials: Trials, leader: Trial) -> list[Trial]:

@@ -19,6 +19,8 @@ MANY_VOTES = 20
 """The first candidate at a place that has so many gets a look, whatever the glance says."""
 MOSTLY_THERE, MUCH_SMALLER = 0.5, 0.3
 """If its graph is this similar, it is judged again without the finds on it that have this share of its area."""
+SURE, COPY_LEADERS = 2.0, 4
+"""A place with lower log-odds, or one of so many that lead the vote, is searched for an exact copy."""
 EACH_LABEL, EACH_PLACE = 2, 5
 """The most looks at one place."""
 BEHIND_AT_A_GLANCE, BEHIND = 4.0, 2.5
@@ -64,6 +66,7 @@ def open_set(trials: Trials) -> list[Trial]:
     trials.slide(looked)
     places = by_place([each for each in best_first(looked) if each.odds > PLAUSIBLE + trials.doubt])
     looked += _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
+    _seek_copies(trials, looked)
     _look_around_finds(trials, [each for each in favourites if each.odds < trials.doubt], looked)
     return looked
 
@@ -79,12 +82,25 @@ def _glance_around(trials: Trials) -> None:
         count = run = max(run, len(trials.seen) // 4)
 
 
+def _seek_copies(trials: Trials, looked: list[Trial]) -> None:
+    """Among the vote's leaders, and wherever a graph fits well but the judge is not sure."""
+    sure = [each for each in looked if each.odds > SURE]
+    doubted = [each for each in looked if each.odds <= SURE and each.similarity > MOSTLY_THERE]
+    rivals = list(dict.fromkeys([*sure, *best_first(doubted), *trials.seen[:COPY_LEADERS]]))
+    for place in by_place(rivals):
+        for trial in place if place[0] not in sure else ():
+            trials.take_if_copy(trial)
+            if trial.is_copy:
+                looked += [trial] * (trial not in looked)
+                break
+
+
 def _look_around_finds(trials: Trials, doubted: list[Trial], looked: list[Trial]) -> None:
     """A small object on top of a large one looks like a change of its print, unless it is known."""
     doubted = [each for each in doubted if each.similarity > MOSTLY_THERE]
     if not doubted:
         return
-    both = doubted + [each for each in looked if each.odds > trials.doubt + 2]
+    both = doubted + [each for each in looked if each.odds > trials.doubt + SURE]
     overlay = Overlay([each.cutout.region for each in both], [each.matrix for each in both])
     for index, trial in enumerate(doubted):
         on_top = [

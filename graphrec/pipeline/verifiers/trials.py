@@ -12,7 +12,7 @@ from graphrec.arrays import Array
 from graphrec.detection import Graph
 from graphrec.pipeline.examples import Cutout
 from graphrec.pipeline.stages import Candidate, Query
-from graphrec.pipeline.verifiers import judge, shapes, sliding
+from graphrec.pipeline.verifiers import copies, judge, shapes, sliding
 from graphrec.pipeline.verifiers.templates import Templates
 from graphrec_ext import elastic
 from graphrec_ext.judge import Frame, weigh
@@ -34,6 +34,8 @@ WORSE = 1.5
 """A fine graph's map is dropped for the coarse one's if it loses more than these log-odds."""
 COHERENT = 0.25
 """A map whose phases agree this well is more exact than the judge's corrections."""
+COPY = 4.0
+"""The least log-odds of an exact copy."""
 IMPOSSIBLE = -99.0
 FEWEST = {judge.RAW: 24, judge.COARSE: 4, judge.FINE: 2}
 """Candidates that are worth a worker's waking."""
@@ -65,6 +67,7 @@ class Trial:
     odds: float = 0.0
     """The latest log-odds, with the prior."""
     look: Look | None = None
+    is_copy: bool = False
 
     def take(self, look: Look) -> None:
         self.look, self.matrix, self.odds = look, look.matrix, look.odds
@@ -179,6 +182,15 @@ class Trials:
             judge.FINE,
         )
 
+    def take_if_copy(self, trial: Trial) -> None:
+        """If the image is an exact copy of the example near there, that is the answer."""
+        query, maps = self.query, (trial.matrix, trial.candidate.matrix)
+        matrix = copies.exact_copy(query.mipmap, query.picture.size, trial.cutout, maps, self.colour)
+        if matrix is not None and not shapes.out_of_range(matrix, trial.cutout, self.query.search):
+            (look,) = self.looks([trial], judge.FINE, [matrix], held=True)
+            trial.take(look._replace(matrix=matrix, odds=max(look.odds, COPY + trial.prior)))
+            trial.is_copy = True
+
     def look_around(self, trial: Trial, others: Sequence[Trial]) -> None:
         """Judge a candidate again, as if the image ended where these others lie on it."""
         side = self.judge.look.side
@@ -202,6 +214,7 @@ class Trials:
         fitted: float,
         starts: Sequence[Array] = (),
         hidden: Array | None = None,
+        held: bool = False,
     ) -> list[Look]:
         """Match and judge each, from its own map unless another is given."""
         templates, image, fine = self.templates, self.query.mipmap, fitted == judge.FINE
@@ -227,7 +240,7 @@ class Trials:
             return found
 
         starts, by_row = starts or [each.matrix for each in trials], dict[int, elastic.Match]()
-        freedoms = [_freedom(each.cutout, fine) for each in trials]
+        freedoms = [0 if held else _freedom(each.cutout, fine) for each in trials]
         for freedom in set(freedoms):
             rows = [row for row, each in enumerate(freedoms) if each == freedom]
             by_row |= matched(rows, [starts[row] for row in rows], freedom)
@@ -290,7 +303,7 @@ class Trials:
         for column in columns:
             column.flags.writeable = False
         verdict.matrix, verdict.graph = look.matrix, Graph(*columns)
-        if look.match.coherence < COHERENT:
+        if look.match.coherence < COHERENT and not trial.is_copy:
             verdict.matrix = self._allowed(look.matrix @ look.frame.correction(look.verdicts), trial.cutout)
         verdict.rejected = shapes.out_of_range(verdict.matrix, trial.cutout, self.query.search)
         return verdict
