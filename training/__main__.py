@@ -29,8 +29,8 @@ WORLDS = 100
 CODE_FILES, CODE_STEPS = 6, 2000
 ROUNDS = (
     (6, {"glance": 1000, "look": 1200}),
-    (14, {"glance": 2500, "look": 4000}),
-    (14, {"glance": 9000, "look": 12000}),
+    (12, {"glance": 2500, "look": 2600}),
+    (26, {"glance": 6000, "look": 11_700}),
 )
 """New files, and each network's steps. The last round's judge picks the next one's pairs."""
 

@@ -10,14 +10,17 @@ from torch import Tensor
 
 from graphrec.arrays import Array
 from graphrec_ext.judge import standardise
+from training.forgery import forge
 from training.network import Patches
 from training.pairs import TO_PLANES
-from training.truth import NODES
+from training.truth import NODES, SAME
 from training.world.chance import Chance
 
 GROUP = 5
 """Pairs of one example that come together, and share the work of encoding it."""
-LOOSE, SIZE_LEARNED, VOTES, SIZE_SEEN = 1, 3, 4, 7
+FORGED = 0.3
+"""The share of the aligned pairs that are tried for forging."""
+COLOUR, LOOSE, SIZE_LEARNED, VOTES, SIMILARITY, FITTED, SIZE_SEEN = 0, 1, 3, 4, 5, 6, 7
 """Their columns among the facts."""
 _GRID = np.float32([*(np.indices((NODES, NODES))[::-1] - (NODES - 1) / 2), np.ones((NODES, NODES))])
 
@@ -30,6 +33,8 @@ class Batch(NamedTuple):
     answers: Tensor
     verdicts: Tensor
     bodies: Tensor
+    is_kin: Tensor
+    """Whether it is another thing that shares much with the example."""
     drifts: Tensor
     """(pairs, 2, nodes, nodes); NaN where there is nothing to reach."""
 
@@ -57,7 +62,9 @@ class Pairs:
         self.examples, self.facts, self.example, self.answers, self.verdicts, self.bodies, self.drifts = map(
             np.concatenate, columns
         )
-        self.reaches = np.isfinite(self.drifts[:, 0, 0])
+        self.reaches, bodies = np.isfinite(self.drifts[:, 0, 0]), self.bodies[self.example] > 127
+        same = np.count_nonzero((self.verdicts == SAME) & bodies, axis=(1, 2))
+        self.is_kin = (self.answers[:, 0] == 0) & ~self.reaches & (same > 0.15 * bodies.sum(axis=(1, 2)))
 
     def batches(self, rng: Chance, size: int) -> Iterator[Batch]:
         """Without end, each pair once before any comes again."""
@@ -71,12 +78,11 @@ class Pairs:
 
     def batch(self, rng: Chance, rows: Array) -> Batch:
         """Those with most to teach about their nodes come first."""
-        loose = self.facts[rows, LOOSE]
-        rows = rows[
-            np.argsort(
-                -(self.answers[rows, 0] + self.reaches[rows]) * (1 + loose) / 2 - rng.random(len(rows))
-            )
-        ]
+        loose, (right, aligned) = self.facts[rows, LOOSE], self.answers[rows].T
+        forging = (aligned == 1) & (loose == 0) & (rng.random(len(rows)) < FORGED)
+        lessons = (right + self.reaches[rows]) * (1 + loose) / 2 + self.is_kin[rows] + forging
+        order = np.argsort(-lessons - rng.random(len(rows)))
+        rows, forging = rows[order], forging[order]
         known, which = np.unique(self.example[rows], return_inverse=True)
         known = np.resize(known, -(-len(known) // 8) * 8)  # few sizes, so that torch reuses its plans
         facts, steps, across = self.facts[rows], rng.choice([-1, 1], 2), rng.hit(0.5)
@@ -92,6 +98,13 @@ class Pairs:
             + facts[:, :1, None] * rng.normal(0, 0.015, (len(rows), 3, 1))
         )
         examples, seen = turned(self.examples[known]), turned(np.array([self.seen[row] for row in rows]))
+        answers, verdicts, is_kin = self.answers[rows], turned(self.verdicts[rows]), self.is_kin[rows]
+        for row in np.flatnonzero(forging):
+            mask, other = examples[which[row], 3], examples[(which[row] + 1) % len(examples)]
+            if left := forge(rng, seen[row], mask, verdicts[row], other, facts[row, COLOUR] > 0):
+                answers[row], is_kin[row] = 0, True
+                facts[row, FITTED] = min(facts[row, FITTED], 1 + (facts[row, FITTED] - 1) * left)
+                facts[row, SIMILARITY] *= (1 + left) / 2
         for row in np.flatnonzero(rng.random(len(rows)) < 0.03):  # something known lies on top
             top, left, height, width = (
                 seen.shape[2] * rng.uniform((0.1, 0.1, 0.15, 0.15), (0.6, 0.6, 0.4, 0.4))
@@ -102,9 +115,10 @@ class Pairs:
         return Batch(
             _patches(examples[:, :3], shared, examples[:, 3], examples[:, 4]),
             _patches(seen[:, :3], lamps * shared[which], examples[which, 3], seen[:, 3]),
-            *map(torch.from_numpy, (which, facts, self.answers[rows])),
-            torch.from_numpy(turned(self.verdicts[rows])).long(),
+            *map(torch.from_numpy, (which, facts, answers)),
+            torch.from_numpy(verdicts).long(),
             torch.from_numpy(turned(self.bodies[known[which]])) / 255,
+            torch.from_numpy(is_kin),
             torch.from_numpy(drifts[:, ::-1].copy() if across else drifts),
         )
 

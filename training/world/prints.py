@@ -73,7 +73,7 @@ class Design:
                 if change == "hue"
                 else rng.one([0, rng.normal(0, 0.6)])
             )
-            palette = [_hue_turned(each, turn) for each in palette]
+            palette = [(hue_turn(turn) @ each).clip(0, 255) for each in palette]
             for n, layer in enumerate(layers):
                 if change == "brand" and rng.hit(0.8):
                     layers[n] = replace(
@@ -99,9 +99,9 @@ class Design:
         return canvas
 
 
-def _hue_turned(colour: Array, radians: float) -> Array:
-    turn = cv2.Rodrigues(np.full(3, radians / 3**0.5))[0]
-    return np.asarray((turn @ colour).clip(0, 255))
+def hue_turn(radians: float) -> Array:
+    """The matrix that turns RGB about its grey axis."""
+    return np.asarray(cv2.Rodrigues(np.full(3, radians / 3**0.5))[0])
 
 
 def _draw(canvas: Array, layer: Layer, ink: Array, supplies: Supplies) -> None:

@@ -15,6 +15,8 @@ PROMISING, MORE_GLANCES = 0.0, 0.3
 """Glances go on until this share of that number, in a row, has brought no new place with these log-odds."""
 HOPEFUL, PLAUSIBLE = -2.5, -1.5
 """The log-odds that earn a look, and a close look."""
+CLOSE_FIT = 0.62
+"""A coarse graph this similar earns a close look too, since a small slip of its map can put the judge off."""
 MANY_VOTES = 20
 """The first candidate at a place that has so many gets a look, whatever the glance says."""
 MOSTLY_THERE, MUCH_SMALLER = 0.5, 0.3
@@ -64,7 +66,13 @@ def open_set(trials: Trials) -> list[Trial]:
     looked = list(dict.fromkeys([*looked, *favourites]))
     trials.look(looked)
     trials.slide(looked)
-    places = by_place([each for each in best_first(looked) if each.odds > PLAUSIBLE + trials.doubt])
+    places = by_place(
+        [
+            each
+            for each in best_first(looked)
+            if each.odds > PLAUSIBLE + trials.doubt or each.similarity > CLOSE_FIT
+        ]
+    )
     looked += _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
     _seek_copies(trials, looked)
     _look_around_finds(trials, [each for each in favourites if each.odds < trials.doubt], looked)
