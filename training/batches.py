@@ -47,14 +47,7 @@ class Pairs:
         parts, first = list[list[Array]](), 0
         for path in paths:
             with np.load(path) as file:
-                parts.append(
-                    [
-                        file[key] if key in file else np.full((len(file["example"]), 2, 3), np.nan, "f4")
-                        for key in keys
-                    ]
-                )
-            if int(path.stem) < 230:  # OLD
-                parts[-1][2][:, 6] = np.minimum(parts[-1][2][:, 6], 0.3)  # OLD
+                parts.append([file[key] for key in keys])
             parts[-1][3] += first
             first += len(parts[-1][1])
         seen, *columns = zip(*parts, strict=True)

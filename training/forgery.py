@@ -1,4 +1,4 @@
-"""Look-alikes forged from right pairs. The vote seldom offers one that fits as exactly as the thing itself."""
+"""Look-alikes forged from right pairs. The vote seldom offers one that fits exactly."""
 
 import cv2
 import numpy as np

@@ -20,7 +20,7 @@ CLOSE_FIT = 0.62
 MANY_VOTES = 20
 """The first candidate at a place that has so many gets a look, whatever the glance says."""
 MOSTLY_THERE, MUCH_SMALLER = 0.5, 0.3
-"""If its graph is this similar, it is judged again without the finds on it that have this share of its area."""
+"""If its graph is this similar, it is judged again without any finds on it under this share of its size."""
 SURE, COPY_LEADERS = 2.0, 4
 """A place with lower log-odds, or one of so many that lead the vote, is searched for an exact copy."""
 EACH_LABEL, EACH_PLACE = 2, 5

@@ -43,7 +43,7 @@ def _axes(cutout: Cutout) -> Array | None:
 
 
 def _templates(cutout: Cutout, axes: Array) -> tuple[Array, Array]:
-    """For each factor, the example in a window with a mean of 0 and a length of 1, and where it lies there."""
+    """For each factor: the example in a window, with a mean of 0 and a norm of 1; and its extent."""
     if "strips" not in cutout.derived:
         x = np.tile(np.abs(np.arange(COLUMNS) - (COLUMNS - 1) / 2), ROWS)
         inside = np.array([x < ALONG * abs(each) / 2 for each in FACTORS], np.float32)

@@ -77,6 +77,11 @@ class Trial:
         """Of its graph's nodes; 0 before it has one."""
         return self.look.match.similarity if self.look and self.odds > IMPOSSIBLE else 0.0
 
+    @property
+    def coherence(self) -> float:
+        """Of its phases; 0 before a close look."""
+        return self.look.match.coherence if self.look else 0.0
+
 
 def best_first(trials: Sequence[Trial]) -> list[Trial]:
     return sorted(trials, key=attrgetter("odds"), reverse=True)
@@ -178,7 +183,7 @@ class Trials:
 
         self._in_runs(
             run,
-            [each for each in trials if each.similarity > HOPELESS and not each.look.match.coherence],
+            [each for each in trials if each.similarity > HOPELESS and not each.coherence],
             judge.FINE,
         )
 
