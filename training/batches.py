@@ -18,7 +18,7 @@ from training.world.chance import Chance
 
 GROUP = 5
 """Pairs of one example that come together, and share the work of encoding it."""
-FORGED = 0.3
+FORGED = 0.14
 """The share of the aligned pairs that are tried for forging."""
 COLOUR, LOOSE, SIZE_LEARNED, VOTES, SIMILARITY, FITTED, SIZE_SEEN = 0, 1, 3, 4, 5, 6, 7
 """Their columns among the facts."""
@@ -33,8 +33,6 @@ class Batch(NamedTuple):
     answers: Tensor
     verdicts: Tensor
     bodies: Tensor
-    is_kin: Tensor
-    """Whether it is another thing that shares much with the example."""
     drifts: Tensor
     """(pairs, 2, nodes, nodes); NaN where there is nothing to reach."""
 
@@ -91,11 +89,11 @@ class Pairs:
             + facts[:, :1, None] * rng.normal(0, 0.015, (len(rows), 3, 1))
         )
         examples, seen = turned(self.examples[known]), turned(np.array([self.seen[row] for row in rows]))
-        answers, verdicts, is_kin = self.answers[rows], turned(self.verdicts[rows]), self.is_kin[rows]
+        answers, verdicts = self.answers[rows], turned(self.verdicts[rows])
         for row in np.flatnonzero(forging):
             mask, other = examples[which[row], 3], examples[(which[row] + 1) % len(examples)]
             if left := forge(rng, seen[row], mask, verdicts[row], other, facts[row, COLOUR] > 0):
-                answers[row], is_kin[row] = 0, True
+                answers[row] = 0
                 facts[row, FITTED] = min(facts[row, FITTED], 1 + (facts[row, FITTED] - 1) * left)
                 facts[row, SIMILARITY] *= (1 + left) / 2
         for row in np.flatnonzero(rng.random(len(rows)) < 0.03):  # something known lies on top
@@ -111,7 +109,6 @@ class Pairs:
             *map(torch.from_numpy, (which, facts, answers)),
             torch.from_numpy(verdicts).long(),
             torch.from_numpy(turned(self.bodies[known[which]])) / 255,
-            torch.from_numpy(is_kin),
             torch.from_numpy(drifts[:, ::-1].copy() if across else drifts),
         )
 

@@ -15,8 +15,6 @@ from training.world.chance import Chance
 
 SIZE, MAPPED = 192, 64
 """Pairs in a batch, and those of them whose nodes are taught too."""
-LOOK_ALIKES = 0.5
-"""The further weight of a look-alike that fits well: taking one for the object is the worst mistake."""
 RATE, ADAM_RATE, DECAY, WARM_UP = 0.02, 0.003, 0.03, 40
 
 
@@ -63,7 +61,7 @@ def losses(network: Network, batch: Batch) -> Tensor:
         answers, torch.stack([right, aligned], 1), reduction="none"
     )
     if network.name == "look":
-        each = each * (right * _commonness(batch) + (1 - right) * (1 + LOOK_ALIKES * batch.is_kin))[:, None]
+        each = each * (right * _commonness(batch) + 1 - right)[:, None]
     parts = [each[:, 0].mean(), (each[:, 1] * right).mean()]
     if network.name == "look":
         bodies, verdicts = batch.bodies[:mapped], batch.verdicts[:mapped]

@@ -1,3 +1,5 @@
+from importlib.resources import files
+
 import numpy as np
 import pytest
 from compiled.wild import WILD, spoiled, texture
@@ -6,7 +8,7 @@ from scipy import ndimage
 from graphrec import geometry
 from graphrec.demo import drawings
 from graphrec.pipeline.views.pixels import planes
-from graphrec_ext.parquets import cells, turned_parquets
+from graphrec_ext.parquets import Code, cells, turned_parquets
 from graphrec_ext.warp import Mipmap
 
 RADIUS, FLOOR, DARK = 7.5, 0.015, 0.07
@@ -137,3 +139,18 @@ def test_several_views_give_what_each_gives_alone(level):
     assert counts == [len(each[0]) for each in alone] and counts[0] > 40 and counts[1:] == [0, 20]
     for table, parts in zip(tables, zip(*alone, strict=True), strict=True):
         np.testing.assert_array_equal(table, np.concatenate(parts))
+
+
+@pytest.mark.parametrize("count", [1, 31, 32, 70])
+def test_the_code_is_two_layers_of_bytes(level, count):
+    with np.load(files("graphrec_plugins") / "colour_parquet.npz") as stored:
+        arrays = dict(stored)
+    rng = np.random.default_rng(count)
+    view = Mipmap(texture(rng, 80, 90)).warp(np.eye(3), 80, 90, True)
+    views = [(view, rng.uniform(5, 75, (count, 2)).astype("f4"), 1)]
+    levels = np.floor(64 + 63 * (turned_parquets(views, RADIUS, FLOOR)[2] / 1.5).clip(-1, 1) + 0.5)
+    for name in ("first", "second"):
+        sums = levels @ arrays[name][:, 0, 0].T.astype(float)
+        levels = np.floor((sums * arrays[f"{name}.scale"] + arrays[f"{name}.bias"]).clip(0, 127) + 0.5)
+    off = np.abs(16 * turned_parquets(views, RADIUS, FLOOR, Code(arrays))[2] + 64 - levels)
+    assert off.shape == (count, 48) and off.max() <= 1 and off.mean() < 0.05

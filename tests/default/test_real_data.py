@@ -1,4 +1,4 @@
-"""Floors on parts of the benchmark's cases, a few points under what they reach."""
+"""Floors within three points of the figures in docs/benchmarks.md."""
 
 from dataclasses import replace
 

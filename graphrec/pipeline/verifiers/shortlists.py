@@ -15,7 +15,7 @@ PROMISING, MORE_GLANCES = 0.0, 0.3
 """Glances go on until this share of that number, in a row, has brought no new place with these log-odds."""
 HOPEFUL, PLAUSIBLE = -2.5, -1.5
 """The log-odds that earn a look, and a close look."""
-CLOSE_FIT = 0.62
+CLOSE_FIT = 0.52
 """A coarse graph this similar earns a close look too, since a small slip of its map can put the judge off."""
 MANY_VOTES = 20
 """The first candidate at a place that has so many gets a look, whatever the glance says."""

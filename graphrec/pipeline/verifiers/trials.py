@@ -12,7 +12,7 @@ from graphrec.arrays import Array
 from graphrec.detection import Graph
 from graphrec.pipeline.examples import Cutout
 from graphrec.pipeline.stages import Candidate, Query
-from graphrec.pipeline.verifiers import copies, judge, shapes, sliding
+from graphrec.pipeline.verifiers import copies, hues, judge, shapes, sliding
 from graphrec.pipeline.verifiers.templates import Templates
 from graphrec_ext import elastic
 from graphrec_ext.judge import Frame, weigh
@@ -34,6 +34,9 @@ WORSE = 1.5
 """A fine graph's map is dropped for the coarse one's if it loses more than these log-odds."""
 COHERENT = 0.25
 """A map whose phases agree this well is more exact than the judge's corrections."""
+PERFECT = 0.6
+"""Where they agree this well, colours are checked too. An example with no mask may hold a background,
+or be a logo that comes in any ink, so its are not."""
 COPY = 4.0
 """The least log-odds of an exact copy."""
 IMPOSSIBLE = -99.0
@@ -180,6 +183,8 @@ class Trials:
                     trial.take(look)
                 if look.odds > IMPOSSIBLE:
                     trial.odds = before + (look.odds - before) * (1 + max(0, look.match.coherence)) / 2
+                if look.match.coherence > PERFECT and self.colour and not trial.cutout.is_loose:
+                    trial.odds -= hues.loss(self.query.mipmap, trial.cutout, look.frame, look.matrix)
 
         self._in_runs(
             run,
