@@ -77,6 +77,11 @@ class Model:
         return np.array([positions[example.label] for example in self.examples], np.int32)
 
     @kept
+    def examples_per_label(self) -> Array:
+        """In the order of `labels`."""
+        return np.bincount(self.label_of)
+
+    @kept
     def any_grey(self) -> bool:
         """Whether some example has no colour."""
         return any(example.cutout.pixels.shape[2] == 1 for example in self.examples)

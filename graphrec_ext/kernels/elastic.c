@@ -11,6 +11,7 @@
 
 #define MOVE_COST 0.015f /* in similarity, for each squared cell */
 #define COHERENT 0.25f /* after moves, phases that agree less come from a turn in depth, and are ignored */
+#define CRISP 0.75f /* unless the nodes match this well: then the map is only a little off */
 #define STILL 0.4        /* pixels; a fit that moves the graph less has settled */
 
 /* Fill `pooled` with each move's similarity, summed over the neighbourhood of each node. On the
@@ -182,7 +183,7 @@ int GR_KERNEL(gr_match_graph)(const gr_graph *graph, const gr_mipmap *image, con
     for (int left = plan->phases; left > 0; left--) {
         look(&w, image, 1);
         match->coherence = phase_moves(&w);
-        if (plan->moves && match->coherence < COHERENT) break;
+        if (plan->moves && match->coherence < COHERENT && match->similarity < CRISP) break;
         if (fit_graph(&w, plan->freedom, 0.5f, 0.002f, step) < STILL / 4) left = 1;
         apply_fit(step, middle_x(graph), middle_y(graph), radius_of(graph), w.matrix);
     }

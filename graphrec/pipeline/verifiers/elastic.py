@@ -17,6 +17,7 @@ from graphrec.pipeline.verifiers import judge, poses, shapes, shortlists
 from graphrec.pipeline.verifiers.shapes import FREEDOM
 from graphrec.pipeline.verifiers.templates import Templates
 from graphrec.pipeline.verifiers.trials import Trials
+from graphrec.pipeline.verifiers.wholes import wholes_first
 from graphrec.work import Work
 from graphrec_ext import elastic
 
@@ -72,7 +73,7 @@ class Elastic(Verifier):
         query.notes["proposed"] = candidates
         trials = Trials(model, query, candidates, self.templates, 2 * self.second_look)
         if not query.wanted:
-            return trials.verdicts(shortlists.open_set(trials))
+            return wholes_first(model.examples, trials.verdicts(shortlists.open_set(trials)))
         leaders = shortlists.closed_set(trials, query.wanted, query.label_only)
         return [leaders[0].candidate] if query.label_only else trials.verdicts(leaders)
 

@@ -27,10 +27,10 @@ TIGHTER = 0.75
 RAW, COARSE, FINE = -1.0, 0.0, 1.0
 """How a map was fitted: by the vote alone, or by a coarse or a fine graph. To the last is added
 twice the coherence of its phases."""
-EVEN, SOFTNESS = 0.0, 1.5
+EVEN, SOFTNESS = -0.2, 1.5
 """The network's log-odds that score a half, which sets the default threshold; and what divides log-odds
 in a score, so that good matches still differ."""
-FEW_LABELS, DOUBT, MOST_DOUBT = 4, 0.75, 3.0
+FEW_LABELS, DOUBT, MOST_DOUBT = 4, 1.0, 3.3
 """Among more labels than these, each is less likely to be at any one place, and more of them resemble
 whatever is there. Log-odds lose so much for each factor of e, up to a limit."""
 SURE = 5.0

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from graphrec.pipeline.verifiers import look_alikes
-from graphrec.pipeline.verifiers.trials import Trial, Trials, best_first
+from graphrec.pipeline.verifiers.trials import PLAIN, Trial, Trials, best_first
 from graphrec_ext.regions import Overlay, places_of
 
 GLANCES = 0.3
 """An image gets so many glances for each pixel of its side (the root of its area, at the finest view)."""
 PROMISING, MORE_GLANCES = 0.0, 0.3
 """Glances go on until this share of that number, in a row, has brought no new place with these log-odds."""
-HOPEFUL, PLAUSIBLE = -2.5, -1.5
+HOPEFUL, PLAUSIBLE = -2.6, -1.7
 """The log-odds that earn a look, and a close look."""
 CLOSE_FIT = 0.52
 """A coarse graph this similar earns a close look too, since a small slip of its map can put the judge off."""
@@ -23,6 +23,8 @@ MOSTLY_THERE, MUCH_SMALLER = 0.5, 0.3
 """If its graph is this similar, it is judged again without any finds on it under this share of its size."""
 SURE, COPY_LEADERS = 2.0, 4
 """A place with lower log-odds, or one of so many that lead the vote, is searched for an exact copy."""
+INCOHERENT, COHERING = 1.5, (0.18, 0.3)
+"""The log-odds that such a print loses, unless the coherence of its phases rises through this range."""
 EACH_LABEL, EACH_PLACE = 2, 5
 """The most looks at one place."""
 BEHIND_AT_A_GLANCE, BEHIND = 4.0, 2.5
@@ -74,6 +76,7 @@ def open_set(trials: Trials) -> list[Trial]:
         ]
     )
     looked += _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
+    _doubt_lone_prints(trials, looked)
     _seek_copies(trials, looked)
     _look_around_finds(trials, [each for each in favourites if each.odds < trials.doubt], looked)
     return looked
@@ -88,6 +91,18 @@ def _glance_around(trials: Trials) -> None:
         if not {place[0] for place in by_place(promising)}.intersection(fresh[-run:]):
             break
         count = run = max(run, len(trials.seen) // 4)
+
+
+def _doubt_lone_prints(trials: Trials, looked: list[Trial]) -> None:
+    """A print that is known from one side has no views to lie between. If it is there, its phases agree."""
+    for trial in looked:
+        cutout = trial.cutout
+        if trials.model.examples_per_label[trial.label] == 1 and not (
+            cutout.is_loose or cutout.plainness > PLAIN
+        ):
+            trial.odds -= INCOHERENT * min(
+                max((COHERING[1] - trial.coherence) / (COHERING[1] - COHERING[0]), 0), 1
+            )
 
 
 def _seek_copies(trials: Trials, looked: list[Trial]) -> None:

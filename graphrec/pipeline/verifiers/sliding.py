@@ -71,11 +71,15 @@ def _along(image: Mipmap, cutout: Cutout, axes: Array, matrix: Array) -> Array:
     variances = np.square(windows) @ inside.T - np.square(windows @ inside.T) / inside.sum(axis=1)
     correlations = windows @ pictures.T / np.sqrt(np.abs(variances) + 1e-3)
     shift, best = divmod(int(_signless(correlations, cutout).argmax()), len(inside))
-    factor = FACTORS[best]
+    before, peak, after = np.abs(correlations[:, best]).take([shift - 1, shift, shift + 1], mode="clip")
+    factor, between = (
+        FACTORS[best],
+        np.clip((after - before) / (4 * peak - 2 * (before + after) + 1e-9), -0.5, 0.5),
+    )
     return (
         matrix
         @ axes
-        @ np.array([[factor, 0, shift - REACH], [0, factor, 0], [0, 0, 1]])
+        @ np.array([[factor, 0, shift + between - REACH], [0, factor, 0], [0, 0, 1]])
         @ np.linalg.inv(axes)
     )
 

@@ -34,10 +34,12 @@ WORSE = 1.5
 """A fine graph's map is dropped for the coarse one's if it loses more than these log-odds."""
 COHERENT = 0.25
 """A map whose phases agree this well is more exact than the judge's corrections."""
+OUTLINE = 1.1
+"""The log-odds that a plain part gains by that. It has no print, so the judge's fear of look-alikes is idle."""
 PERFECT = 0.6
 """Where they agree this well, colours are checked too. An example with no mask may hold a background,
 or be a logo that comes in any ink, so its are not."""
-COPY = 4.0
+COPY = 4.5
 """The least log-odds of an exact copy."""
 IMPOSSIBLE = -99.0
 FEWEST = {judge.RAW: 24, judge.COARSE: 4, judge.FINE: 2}
@@ -183,6 +185,8 @@ class Trials:
                     trial.take(look)
                 if look.odds > IMPOSSIBLE:
                     trial.odds = before + (look.odds - before) * (1 + max(0, look.match.coherence)) / 2
+                if trial.cutout.plainness > PLAIN and not trial.cutout.is_loose:
+                    trial.odds += OUTLINE * min(max(trial.coherence / COHERENT, 0), 1)
                 if look.match.coherence > PERFECT and self.colour and not trial.cutout.is_loose:
                     trial.odds -= hues.loss(self.query.mipmap, trial.cutout, look.frame, look.matrix)
 
