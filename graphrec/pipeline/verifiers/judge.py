@@ -27,14 +27,14 @@ TIGHTER = 0.75
 RAW, COARSE, FINE = -1.0, 0.0, 1.0
 """How a map was fitted: by the vote alone, or by a coarse or a fine graph. To the last is added
 twice the coherence of its phases."""
-EVEN, SOFTNESS = -0.2, 1.5
+EVEN, SOFTNESS = -0.3, 1.5
 """The network's log-odds that score a half, which sets the default threshold; and what divides log-odds
 in a score, so that good matches still differ."""
-FEW_LABELS, DOUBT, MOST_DOUBT = 4, 1.0, 3.3
+FEW_LABELS, DOUBT, MOST_DOUBT = 4, 1.1, 4.0
 """Among more labels than these, each is less likely to be at any one place, and more of them resemble
 whatever is there. Log-odds lose so much for each factor of e, up to a limit."""
-SURE = 5.0
-"""The loss fades out towards these log-odds, near which the network's own end."""
+COHERENCES, VOTES = (0.15, 0.35), (12, 40)
+"""The loss fades out as the phases' coherence, or the votes, rise through these: chance gives neither."""
 
 _SLANTS = np.radians(np.arange(0, 90, 3))
 _AXES = np.stack([np.cos(_SLANTS), np.sin(_SLANTS), -np.sin(_SLANTS), np.cos(_SLANTS)], 1).reshape(-1, 2)
@@ -109,12 +109,17 @@ def evidence_of(votes: Array, similarities: Array | float, fitted: Array | float
     return evidence
 
 
-def doubt_among(labels: int) -> float:
-    """The log-odds at which a candidate of a model with so many labels is as likely right as wrong."""
-    return EVEN + min(MOST_DOUBT, DOUBT * math.log(max(1, labels / FEW_LABELS)))
+def rising(value: float, through: tuple[float, float]) -> float:
+    """From 0 below a range to 1 above it."""
+    return min(max((value - through[0]) / (through[1] - through[0]), 0), 1)
 
 
-def score(odds: float, doubt: float) -> float:
-    """From 0 to 1; a half where the log-odds just make up for the doubt."""
-    fade = min(max((SURE - odds) / (SURE - doubt), 0), 1)
-    return 1 / (1 + math.exp((fade * doubt - odds) / SOFTNESS))
+def bar(labels: int, votes: float, coherence: float) -> float:
+    """The log-odds at which a candidate, in a model with so many labels, is as likely right as wrong."""
+    doubt = min(MOST_DOUBT, DOUBT * math.log(max(1, labels / FEW_LABELS)))
+    return EVEN + doubt * (1 - rising(coherence, COHERENCES)) * (1 - rising(votes, VOTES))
+
+
+def score(odds: float) -> float:
+    """From 0 to 1, given the log-odds beyond the bar."""
+    return 1 / (1 + math.exp(-odds / SOFTNESS))

@@ -4,16 +4,17 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
-from graphrec.pipeline.verifiers import look_alikes
-from graphrec.pipeline.verifiers.trials import PLAIN, Trial, Trials, best_first
+from graphrec.pipeline.verifiers import look_alikes, prints
+from graphrec.pipeline.verifiers.trials import Trial, Trials, best_first
 from graphrec_ext.regions import Overlay, places_of
 
 GLANCES = 0.3
 """An image gets so many glances for each pixel of its side (the root of its area, at the finest view)."""
 PROMISING, MORE_GLANCES = 0.0, 0.3
 """Glances go on until this share of that number, in a row, has brought no new place with these log-odds."""
-HOPEFUL, PLAUSIBLE = -2.6, -1.7
+HOPEFUL, PLAUSIBLE = -2.8, -2.0
 """The log-odds that earn a look, and a close look."""
 CLOSE_FIT = 0.52
 """A coarse graph this similar earns a close look too, since a small slip of its map can put the judge off."""
@@ -23,8 +24,6 @@ MOSTLY_THERE, MUCH_SMALLER = 0.5, 0.3
 """If its graph is this similar, it is judged again without any finds on it under this share of its size."""
 SURE, COPY_LEADERS = 2.0, 4
 """A place with lower log-odds, or one of so many that lead the vote, is searched for an exact copy."""
-INCOHERENT, COHERING = 1.5, (0.18, 0.3)
-"""The log-odds that such a print loses, unless the coherence of its phases rises through this range."""
 EACH_LABEL, EACH_PLACE = 2, 5
 """The most looks at one place."""
 BEHIND_AT_A_GLANCE, BEHIND = 4.0, 2.5
@@ -57,10 +56,11 @@ def _contenders(rivals: Sequence[Trial], behind: float, each_label: int) -> list
 
 
 def open_set(trials: Trials) -> list[Trial]:
-    """Look wherever an object may be. Returns the candidates that had a look."""
+    """Look wherever an object may be. Returns the candidates that had a look, whose odds are then
+    those beyond the bar."""
     _glance_around(trials)
     ranked = best_first(trials.seen)
-    places = by_place([each for each in ranked if each.odds > HOPEFUL + trials.doubt] or ranked[:1])
+    places = by_place([each for each in ranked if trials.margin(each) > HOPEFUL] or ranked[:1])
     looked = [each for place in places for each in _contenders(place, BEHIND_AT_A_GLANCE, EACH_LABEL)]
     favourites = [
         place[0] for place in by_place([each for each in trials.seen if each.candidate.votes > MANY_VOTES])
@@ -72,13 +72,14 @@ def open_set(trials: Trials) -> list[Trial]:
         [
             each
             for each in best_first(looked)
-            if each.odds > PLAUSIBLE + trials.doubt or each.similarity > CLOSE_FIT
+            if trials.margin(each) > PLAUSIBLE or each.similarity > CLOSE_FIT
         ]
     )
+    for trial in set(looked).difference(*places):
+        trial.odds = trials.margin(trial)
     looked += _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
-    _doubt_lone_prints(trials, looked)
     _seek_copies(trials, looked)
-    _look_around_finds(trials, [each for each in favourites if each.odds < trials.doubt], looked)
+    _look_around_finds(trials, [each for each in favourites if each.odds < 0], looked)
     return looked
 
 
@@ -87,22 +88,10 @@ def _glance_around(trials: Trials) -> None:
     count = WAVE + round(GLANCES * math.sqrt(math.prod(query.picture.size)) / query.finest_zoom)
     run, promising = max(WAVE, round(MORE_GLANCES * count)), list[Trial]()
     while fresh := trials.glance(count):
-        promising += [each for each in fresh if each.odds > PROMISING + trials.doubt]
+        promising += [each for each in fresh if trials.margin(each) > PROMISING]
         if not {place[0] for place in by_place(promising)}.intersection(fresh[-run:]):
             break
         count = run = max(run, len(trials.seen) // 4)
-
-
-def _doubt_lone_prints(trials: Trials, looked: list[Trial]) -> None:
-    """A print that is known from one side has no views to lie between. If it is there, its phases agree."""
-    for trial in looked:
-        cutout = trial.cutout
-        if trials.model.examples_per_label[trial.label] == 1 and not (
-            cutout.is_loose or cutout.plainness > PLAIN
-        ):
-            trial.odds -= INCOHERENT * min(
-                max((COHERING[1] - trial.coherence) / (COHERING[1] - COHERING[0]), 0), 1
-            )
 
 
 def _seek_copies(trials: Trials, looked: list[Trial]) -> None:
@@ -123,7 +112,7 @@ def _look_around_finds(trials: Trials, doubted: list[Trial], looked: list[Trial]
     doubted = [each for each in doubted if each.similarity > MOSTLY_THERE]
     if not doubted:
         return
-    both = doubted + [each for each in looked if each.odds > trials.doubt + SURE]
+    both = doubted + [each for each in looked if each.odds > SURE]
     overlay = Overlay([each.cutout.region for each in both], [each.matrix for each in both])
     for index, trial in enumerate(doubted):
         on_top = [
@@ -142,6 +131,8 @@ def _settle(trials: Trials, contests: Sequence[tuple[list[Trial], list[Trial]]])
     if not trials.query.label_only:
         list(trials.query.work.map(partial(look_alikes.turn_rightly, trials), contenders))
     trials.look_closely(contenders)
+    for trial in () if trials.query.wanted else chain.from_iterable(place for place, _ in contests):
+        trial.odds = trials.margin(trial) - prints.loss(trials, trial)
     joined = []
     for place, close in contests:
         kin = [

@@ -34,8 +34,9 @@ WORSE = 1.5
 """A fine graph's map is dropped for the coarse one's if it loses more than these log-odds."""
 COHERENT = 0.25
 """A map whose phases agree this well is more exact than the judge's corrections."""
-OUTLINE = 1.1
-"""The log-odds that a plain part gains by that. It has no print, so the judge's fear of look-alikes is idle."""
+OUTLINE, OUTLINE_VOTES = 1.1, (5, 12)
+"""The log-odds that a plain part gains by that, as its votes rise through this range. The judge is wary
+of other prints, and it has none."""
 PERFECT = 0.6
 """Where they agree this well, colours are checked too. An example with no mask may hold a background,
 or be a logo that comes in any ink, so its are not."""
@@ -113,12 +114,16 @@ class Trials:
         self, model: "Model", query: Query, candidates: Sequence[Candidate], templates: Templates, finest: int
     ) -> None:
         self.model, self.query, self.candidates, self.templates = model, query, candidates, templates
-        self.finest, self.judge, self.doubt = finest, judge.shipped(), judge.doubt_among(len(model.classes))
+        self.finest, self.judge, self.labels = finest, judge.shipped(), len(model.classes)
         self.colour, self.freedom = query.picture.pixels.shape[2] == 3, shapes.FREEDOM[query.search.transform]
         leaders = candidates[: LEADERS if query.wanted else 0]
         prominences = (_prominence(each, model.examples[each.example].cutout) for each in leaders)
         self.most_prominent = max(prominences, default=0)
         self.seen: list[Trial] = []
+
+    def margin(self, trial: Trial) -> float:
+        """Its log-odds beyond the bar."""
+        return trial.odds - judge.bar(self.labels, trial.candidate.votes, trial.coherence)
 
     def trial(self, candidate: Candidate) -> Trial:
         cutout = self.model.examples[candidate.example].cutout
@@ -186,7 +191,11 @@ class Trials:
                 if look.odds > IMPOSSIBLE:
                     trial.odds = before + (look.odds - before) * (1 + max(0, look.match.coherence)) / 2
                 if trial.cutout.plainness > PLAIN and not trial.cutout.is_loose:
-                    trial.odds += OUTLINE * min(max(trial.coherence / COHERENT, 0), 1)
+                    trial.odds += (
+                        OUTLINE
+                        * judge.rising(trial.coherence, (0, COHERENT))
+                        * judge.rising(trial.candidate.votes, OUTLINE_VOTES)
+                    )
                 if look.match.coherence > PERFECT and self.colour and not trial.cutout.is_loose:
                     trial.odds -= hues.loss(self.query.mipmap, trial.cutout, look.frame, look.matrix)
 
@@ -303,9 +312,7 @@ class Trials:
 
     def _verdict(self, trial: Trial) -> Candidate:
         proposed, look = trial.candidate, trial.look
-        verdict = Candidate(
-            proposed.example, judge.score(trial.odds, self.doubt), proposed.matrix, proposed.votes
-        )
+        verdict = Candidate(proposed.example, judge.score(trial.odds), proposed.matrix, proposed.votes)
         if look is None or look.match.folded:
             verdict.rejected = "its graph folded"
             return verdict
