@@ -1,22 +1,28 @@
 """Floors within three points of the figures in docs/benchmarks.md."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from default.staging import degrees_apart
 
-from benchmarks import cases, datasets, measures
+from benchmarks import cases, datasets, measures, scenes
 from graphrec import Recognizer
 
 
 @pytest.mark.parametrize(
-    ("name", "every", "floor"),
-    [("turned", 3, 85), ("cartons", 4, 82), ("covers", 2, 94), ("scenes", 3, 80), ("placement", 2, 85)],
+    ("name", "average_precision", "f1"),
+    [("boards", 93, 91), ("cards", 92, 93), ("drinks", 85.5, 83), ("logos", 80, 80), ("toys", 83, 84.5)],
 )
-def test_accuracy(data, name, every, floor):
+def test_real_scenes(data, name, average_precision, f1):
+    figures = scenes.figures(name)
+    assert figures.ap >= average_precision and figures.f1 >= f1
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"),
+    [("turned", 94.5), ("cartons", 90.5), ("covers", 98), ("scenes", 97), ("placement", 98)],
+)
+def test_accuracy(data, name, floor):
     case = cases.CASES[name](0)
-    case = replace(case, queries=case.queries[::every], truths=case.truths[::every])
     recognizer = Recognizer(**case.settings).fit(case.images, case.labels, case.masks)
     assert measures.accuracy(case, measures.answers(recognizer, case)) >= floor
 
