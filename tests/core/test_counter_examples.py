@@ -56,7 +56,9 @@ def test_they_are_saved_pickled_forgotten_and_added(taught, tmp_path):
 def test_a_look_alike_is_silenced_at_any_threshold_and_the_object_beside_it_is_not():
     image = np.hstack([desk(0), desk(1)])
     drawings.paste(image, THINGS["cherry-juice"], (160, 160), 10)
-    drawings.paste(image, THINGS["plum-juice"], (480, 160), -20)
+    sibling = THINGS["cherry-juice"].copy()
+    sibling[-34:-14, 10:60, :3] = 255
+    drawings.paste(image, sibling, (480, 160), -20)
     recognizer = Recognizer(workers=1, threshold=0.01).fit([THINGS["cherry-juice"]], ["cherry"])
 
     def on(x):
@@ -65,7 +67,7 @@ def test_a_look_alike_is_silenced_at_any_threshold_and_the_object_beside_it_is_n
         ]
 
     assert labels(on(160)) == labels(on(480)) == ["cherry"]
-    recognizer.partial_fit([THINGS["plum-juice"]], [None])
+    recognizer.partial_fit([sibling], [None])
     for threshold in (0, 0.01, None, {"cherry": 0}):
         recognizer.threshold = threshold
         assert labels(on(160)) == ["cherry"] and on(480) == []
