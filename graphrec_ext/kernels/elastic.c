@@ -10,8 +10,8 @@
 #include "fit.c"
 
 #define MOVE_COST 0.015f /* in similarity, for each squared cell */
-#define COHERENT 0.25f /* after moves, phases that agree less come from a turn in depth, and are ignored */
-#define CRISP 0.75f /* unless the nodes match this well: then the map is only a little off */
+#define COHERENT 0.25f   /* after moves, phases that agree less come from a turn in depth, and are ignored */
+#define CRISP 0.75f      /* unless the nodes match this well: then the map is only a little off */
 #define STILL 0.4        /* pixels; a fit that moves the graph less has settled */
 
 /* Fill `pooled` with each move's similarity, summed over the neighbourhood of each node. On the
@@ -176,7 +176,8 @@ int GR_KERNEL(gr_match_graph)(const gr_graph *graph, const gr_mipmap *image, con
         find_shift(&w);
         try_moves(&w);
         match->similarity = choose_moves(&w);
-        if (plan->held || fit_graph(&w, plan->freedom, 2.5f, 0.01f, step) < STILL || match->similarity < plan->hopeless) left = 1;
+        if (plan->held || fit_graph(&w, plan->freedom, 2.5f, 0.01f, step) < STILL || match->similarity < plan->hopeless)
+            left = 1;
         if (left == 1 && nodes) report_nodes(&w, nodes);
         if (!plan->held) apply_fit(step, middle_x(graph), middle_y(graph), radius_of(graph), w.matrix);
     }

@@ -22,7 +22,7 @@ typedef struct {
     int freedom;       /* 3, 4, 6 or 8: a rigid, similarity, affine or perspective map */
     int moves, phases; /* rounds of each; moves come first, and end once the map is still */
     float hopeless;    /* moves end early when the nodes' mean similarity is below this */
-    int held; /* whether moves only measure, and leave the map to the phases */
+    int held;          /* whether moves only measure, and leave the map to the phases */
 } gr_plan;
 
 typedef struct {

@@ -14,9 +14,9 @@ enum { MASK = 3, INSIDE = 4 };
 #define DARK 0.07f     /* added before taking logarithms, so that noise in the dark has no colour */
 #define FAINTEST 0.02f /* contrast under this is noise, and is not amplified further */
 #define CHROMA_GAIN 1.5f
-#define SOFT_LIMIT 3.0f /* standardised values bend towards so many spreads */
+#define SOFT_LIMIT 3.0f  /* standardised values bend towards so many spreads */
 #define NOISE_FLOOR 8.0f /* in squared levels */
-#define SHORT_CODE 8.0f /* in levels; a shorter code says little, and stays short */
+#define SHORT_CODE 8.0f  /* in levels; a shorter code says little, and stays short */
 
 enum {
     LARGE_MAP = (GR_MOST_SIDE / 2 + 2) * (GR_MOST_SIDE / 2 + 2) * GR_MOST_ENCODED,
@@ -117,7 +117,9 @@ void GR_KERNEL(gr_standardise)(const float *planes, int side, gr_encoding *out) 
     out->statistics[3] = logf(10 * spread);
 }
 
-GR_INLINE vf level_of(const uint8_t *pixels, int channel) { return vf_from((vi_load(pixels) >> 8 * channel & 255) - MIDDLE); }
+GR_INLINE vf level_of(const uint8_t *pixels, int channel) {
+    return vf_from((vi_load(pixels) >> 8 * channel & 255) - MIDDLE);
+}
 
 /* Logarithms, so that they tell an exact copy from a good match, which a small network does badly. */
 void GR_KERNEL(gr_residues)(const uint8_t *example, const uint8_t *seen, int side, float *residues) {
@@ -136,7 +138,8 @@ void GR_KERNEL(gr_residues)(const uint8_t *example, const uint8_t *seen, int sid
                 apart[1] += near * (a - b) * (a - b), whole[1] += near * (a * a + b * b + NOISE_FLOOR);
             }
         }
-    for (int k = 0; k < GR_RESIDUES; k++) residues[k] = 1 + logf((vf_sum(apart[k]) + 1) / (vf_sum(whole[k]) + 1) + 0.01f);
+    for (int k = 0; k < GR_RESIDUES; k++)
+        residues[k] = 1 + logf((vf_sum(apart[k]) + 1) / (vf_sum(whole[k]) + 1) + 0.01f);
 }
 
 void GR_KERNEL(gr_encode)(const gr_network *network, const float *planes, gr_encoding *out) {

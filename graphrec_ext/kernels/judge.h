@@ -14,7 +14,7 @@ enum {
     GR_STATISTICS = 4,  /* under the mask: the means of the first three, and the log of the contrast */
     GR_EXTRAS = 32,     /* bytes of a node's comparison, after its three runs of features */
     GR_FACTS = 12,      /* what is known of a candidate without looking */
-    GR_RESIDUES = 2, /* how far two patches are from equal, in their pixels and in their gradients */
+    GR_RESIDUES = 2,    /* how far two patches are from equal, in their pixels and in their gradients */
     GR_HIDDEN = 64,
     GR_ANSWERS = 2, /* log-odds: that it is the object, and that the map is the right one */
     GR_VERDICTS = 6 /* for each node, as bytes: object or background; same, hidden or different; its drift */

@@ -19,7 +19,9 @@ typedef struct {
 
 GR_INLINE uint8_t *pixel(map m, int y, int x) { return m.at + y * m.row + x * m.channels; }
 
-GR_INLINE map bare(uint8_t *memory, int side, int channels) { return (map){memory, side, side, channels, side * channels}; }
+GR_INLINE map bare(uint8_t *memory, int side, int channels) {
+    return (map){memory, side, side, channels, side * channels};
+}
 
 GR_INLINE vi to_levels(vf v) { return vi_from(vf_min(vf_max(v, (vf){0}), vf_splat(FULL)) + 0.5f); }
 

@@ -126,7 +126,8 @@ GR_INLINE void describe(const cell nodes[GR_PARQUET_NODES], float c, float s, fl
 GR_INLINE void to_bytes(const float *descriptor, uint8_t *bytes) {
     for (int at = 0; at < GR_PARQUET_WIDTH; at += BLOCK) {
         vi levels[BLOCK_PARTS];
-        for (int p = 0; p < BLOCK_PARTS; p++) levels[p] = signed_levels(vf_load(descriptor + at + p * VW) * (1 / INPUT_LIMIT));
+        for (int p = 0; p < BLOCK_PARTS; p++)
+            levels[p] = signed_levels(vf_load(descriptor + at + p * VW) * (1 / INPUT_LIMIT));
         store_block(bytes + at, levels);
     }
 }

@@ -8,9 +8,9 @@ enum { GR_PARQUET_NODES = 9, GR_PARQUET_WIDTH = GR_PARQUET_NODES * GR_LANES_PER_
 enum { GR_WIDEST_CODE_LAYER = 256 };
 
 typedef struct {
-    float radius; /* of the ring of nodes, in pixels */
-    float floor;  /* parquets with less energy have no direction, and are left out */
-    float rival;  /* a further direction is kept when it is within this share of the best */
+    float radius;         /* of the ring of nodes, in pixels */
+    float floor;          /* parquets with less energy have no direction, and are left out */
+    float rival;          /* a further direction is kept when it is within this share of the best */
     const gr_layer *code; /* two layers that turn each descriptor into its learned code, or NULL */
 } gr_parquet_shape;
 
