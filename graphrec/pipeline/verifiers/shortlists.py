@@ -99,11 +99,15 @@ def _seek_copies(trials: Trials, looked: list[Trial]) -> None:
     sure = [each for each in looked if each.odds > SURE]
     doubted = [each for each in looked if each.odds <= SURE and each.similarity > MOSTLY_THERE]
     rivals = list(dict.fromkeys([*sure, *best_first(doubted), *trials.seen[:COPY_LEADERS]]))
+    settled = set(sure)
     for place in by_place(rivals):
-        for trial in place if place[0] not in sure else ():
+        if place[0] in settled:
+            continue
+        for trial in place:
             trials.take_if_copy(trial)
             if trial.is_copy:
-                looked += [trial] * (trial not in looked)
+                if trial not in looked:
+                    looked.append(trial)
                 break
 
 

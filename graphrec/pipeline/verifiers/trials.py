@@ -55,8 +55,6 @@ class Look(NamedTuple):
     match: elastic.Match
     matrix: Array
     odds: float
-    aligned: float
-    """The log-odds that the map takes each point to its own, and not merely onto the object."""
     frame: Frame
     verdicts: Array
 
@@ -299,11 +297,10 @@ class Trials:
                 match,
                 matrices[n],
                 IMPOSSIBLE if match.folded else odds + trials[n].prior,
-                aligned,
                 samples[n].frame,
                 verdicts[n],
             )
-            for n, (match, (odds, aligned)) in enumerate(zip(matches, answers.tolist(), strict=True))
+            for n, (match, (odds, _)) in enumerate(zip(matches, answers.tolist(), strict=True))
         ]
 
     def verdicts(self, trials: Sequence[Trial]) -> list[Candidate]:
