@@ -40,7 +40,12 @@ def extension(module: Path) -> Extension:
 
 
 setup(
-    packages=[*find_packages(include=["graphrec", "graphrec.*"]), "graphrec_ext", "graphrec_plugins"],
+    packages=[
+        *find_packages(include=["graphrec", "graphrec.*"]),
+        "graphrec_ext",
+        "graphrec_plugins",
+        *(f"graphrec_plugins.{name}" for name in find_packages("plugins")),
+    ],
     package_dir={"graphrec_plugins": "plugins"},
     package_data={"": ["py.typed", "*.pyi", "*.html", "*.npz"]},
     include_package_data=False,

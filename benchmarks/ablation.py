@@ -12,11 +12,11 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+from graphrec_plugins.inverted_lists import Projection
+from graphrec_plugins.views import pyramid
 
-from graphrec.api.approximate import Projection
 from graphrec.arrays import LUMA, Array
 from graphrec.detection import Detection
-from graphrec.pipeline.views import pyramid
 
 from .cases import CASES, Case
 from .compare import parser_of, print_head, print_row, recognizer, sampled
@@ -38,10 +38,12 @@ class Ablation:
     image: Callable[[Array], Array] = np.asarray
 
 
-def _no_twins() -> Patch:
+def _no_grey_copies() -> Patch:
     views = pyramid.Pyramid.example_views
     return mock.patch.object(
-        pyramid.Pyramid, "example_views", lambda *given: [view for view in views(*given) if not view.is_twin]
+        pyramid.Pyramid,
+        "example_views",
+        lambda *given: [view for view in views(*given) if not view.is_grey_copy],
     )
 
 
@@ -67,7 +69,7 @@ ABLATIONS = {
     "Colour": Ablation(
         ("turned", "cartons", "scenes"), image=lambda rgb: np.rint(rgb @ LUMA).astype(np.uint8)
     ),
-    "Grey twins": Ablation(("grey", "grey-scenes"), patch=_no_twins),
+    "Grey copies": Ablation(("grey", "grey-scenes"), patch=_no_grey_copies),
     "Plain objects' grounds": Ablation(
         ("parts", "desk-parts"), patch=partial(mock.patch.object, pyramid, "PLAIN", math.inf)
     ),

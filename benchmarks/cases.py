@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
+from graphrec_plugins.views.foreground import foreground
 from PIL import Image, ImageDraw, ImageFilter
 
 from graphrec import geometry
 from graphrec.arrays import LUMA, Array
 from graphrec.demo import drawings
-from graphrec.pipeline.views.background import foreground
 
 from . import datasets
 from .datasets import Shot

@@ -9,16 +9,16 @@ import sys
 from typing import Any
 
 import numpy as np
+from graphrec_plugins.inverted_lists import Projection
+from graphrec_plugins.readouts.placement import Placement
+from graphrec_plugins.verifiers import trials
+from graphrec_plugins.views import pyramid
 
 import graphrec
-from graphrec.api.approximate import Lists, Projection, search
+from graphrec.api import Lookup, View
 from graphrec.arrays import Array
-from graphrec.pipeline.readouts.placement import Placement
-from graphrec.pipeline.stages import Query
-from graphrec.pipeline.tables import View
-from graphrec.pipeline.verifiers import trials
-from graphrec.pipeline.views import pyramid
 from graphrec_ext import elastic, simd
+from graphrec_ext.lists import Lists, search
 
 from .cases import CASES
 from .compare import isolated, parser_of, recognizer, sampled
@@ -54,9 +54,9 @@ def _described(made: Any, views: list[tuple[Array, Array, float]], *rest: Any) -
     return sum(planes[0].size for planes, _, _ in views) * CELL_PRODUCTS + len(made[0]) * PARQUET_PRODUCTS
 
 
-def _voted(_: Any, readout: Any, model: Any, query: Query) -> float:
+def _voted(_: Any, readout: Any, examples: Any, query: Any, lookups: list[Lookup]) -> float:
     """Each match looks up its origin, owner and frame: three cache lines."""
-    return 3 * 64 * len(query.lookups[0].matches[0].entries)
+    return 3 * 64 * len(lookups[0].matches[0].entries)
 
 
 def _matched(
@@ -92,7 +92,7 @@ def _kernels(model: graphrec.Recognizer) -> list[Kernel]:
             "Projection", Projection, "__call__", floats, lambda codes, _, rows: codes.size * rows.shape[1]
         ),
         Kernel("Searching lists", nearest, "search", bytes_, _scanned),
-        Kernel("The vote", Placement, "candidates", "bytes read", _voted),
+        Kernel("The vote", Placement, "propose", "bytes read", _voted),
         Kernel("Elastic matching", elastic, "match", floats, _matched),
         Kernel("The judge", trials, "weigh", bytes_, _judged),
     ]

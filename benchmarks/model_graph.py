@@ -60,7 +60,7 @@ def answer(recognizer: graphrec.Recognizer, scenes: Sequence[Scene], name: str, 
         labels = recognizer.predict([scene.image for scene in scenes], [scene.mask for scene in scenes])
     right = np.mean(labels == [scene.views[0][0] for scene in scenes])
     parquets = np.mean(
-        [len(recognizer.trace(scene.image, scene.mask).query.lookups[0].features) for scene in scenes[::7]]
+        [len(recognizer.trace(scene.image, scene.mask).lookups[0].features) for scene in scenes[::7]]
     )
     title = f"{name}: {right:.1%} of {len(scenes)} right, {1e3 * meter.total / len(scenes):.1f} ms each"
     report(title, meter, per_parquet * parquets * len(scenes))

@@ -13,8 +13,8 @@ from typing import Any
 
 import faiss
 import numpy as np
+from graphrec_plugins.inverted_lists import search
 
-from graphrec.api.approximate import search
 from graphrec.arrays import Array
 
 from .cases import CASES
@@ -95,7 +95,8 @@ def table(images: int) -> None:
     model = recognizer().fit(case.images, case.labels, case.masks)
     channel = model.model_.channels[0]
     memory: Any = channel.memories[0]
-    views = ([view for run in model.trace(image).query.views for view in run] for image in case.queries)
+    runs = (model.model_.views.query_views(model.trace(image).query) for image in case.queries)
+    views = ([view for run in each for view in run] for each in runs)
     batches = [memory.projection(channel.describe(each)[0].vectors()) for each in views]
     codes, ids, _ = memory.segments[0].unpack()
     codes, count = codes[ids.argsort()], memory.neighbours

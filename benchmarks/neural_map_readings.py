@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from graphrec_plugins.readouts.taxonomy import branches_of, descend
 
 from graphrec.api.gabor import GaborBank
 from graphrec.api.gas import Gas, GasRules, unit_rows
 from graphrec.arrays import Array
-from graphrec.pipeline.readouts.taxonomy import branches_of, descend
 
 from .eth80 import Views
 from .neural_map import CLASSES, PAPER, by_majority, rates

@@ -39,7 +39,9 @@ def squares(views: Views) -> Array:
         .fit(views.images, views.objects, views.masks)
         .model_
     )
-    return Features.join([model.features_of(0, example) for example in range(len(model.examples))]).vectors()
+    return Features.join(
+        [model.channels[0].features_of(example) for example in range(len(model.examples))]
+    ).vectors()
 
 
 def recall(learned: Views, asked: Views, rounds: int) -> None:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
+from graphrec_plugins.views.foreground import foreground
 
 from graphrec import geometry
 from graphrec.arrays import Array
-from graphrec.pipeline.views.background import foreground
 
 from .embeddings import kept
 from .measures import overlap

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 import graphrec
+from graphrec.api import Example, Query, Search
 from graphrec.arrays import Array
 from graphrec.inputs.images import read_image
-from graphrec.pipeline.examples import Example
-from graphrec.pipeline.stages import Query, Search
 from graphrec.work import Work
 
 THETAS = tuple(np.round(np.arange(10, 0, -1) / 10, 1).tolist())
@@ -29,13 +28,15 @@ def sweep(
     """
     model = recognizer.model_
     query = Query(read_image(image), mask, Search(theta=THETAS[-1], weighting=weightings[0]), Work(), 1)
-    proposed = {weightings[0]: model.propose(query)}
-    for weighting in weightings[1:]:
-        proposed[weighting] = model.readout.candidates(
-            model, replace(query, search=replace(query.search, weighting=weighting))
-        )
+    lookups = model.look_up(query)
+    proposed = {
+        each: model.propose(replace(query, search=replace(query.search, weighting=each)), lookups)
+        for each in weightings
+    }
     union = {candidate.example: candidate for candidates in proposed.values() for candidate in candidates}
-    scores = {candidate.example: candidate.score for candidate in model.verify(query, [*union.values()])}
+    scores = {
+        candidate.example: candidate.score for candidate in model.verify(query, lookups, [*union.values()])
+    }
     answers: dict[str, list[list[Example]]] = {}
     for weighting, candidates in proposed.items():
         ranked, answers[weighting] = sorted(candidates, key=lambda each: -scores[each.example]), []

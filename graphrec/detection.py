@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from graphrec import markup
 from graphrec.arrays import Array
 
 Label = str | int | float | bool
 Pose = float | tuple[float, ...]
+ALTERNATIVES = 5
+"""The most rival labels that a detection lists."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +86,20 @@ class Detection:
     def __hash__(self) -> int:
         return hash((self.label, self.score, self.box))
 
+    def _cells(self) -> dict[str, str]:
+        pose = () if self.pose is None else self.pose if isinstance(self.pose, tuple) else (self.pose,)
+        return {
+            "label": str(self.label),
+            "score": f"{self.score:.2f}",
+            "center": "{:.1f}, {:.1f}".format(*self.center),
+            "angle": f"{self.angle:.1f}°",
+            "scale": f"{self.scale:.2f}",
+            "box": ", ".join(str(round(edge)) for edge in self.box),
+            "pose": ", ".join(f"{angle:.0f}°" for angle in pose),
+            "categories": " / ".join(map(str, self.categories.values())),
+            "alternatives": ", ".join(f"{label} {score:.2f}" for label, score in self.alternatives[:2]),
+        }
+
     def _repr_html_(self) -> str:
         return Detections([self])._repr_html_()
 
@@ -91,6 +108,4 @@ class Detections(list[Detection]):
     """A list that shows itself as a table in Jupyter."""
 
     def _repr_html_(self) -> str:
-        from graphrec.show.notebook import detections_html
-
-        return detections_html(self)
+        return markup.table(self, Detection._cells)

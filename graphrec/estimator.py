@@ -1,11 +1,14 @@
-"""scikit-learn's conventions for parameters, without importing scikit-learn."""
+"""scikit-learn's conventions for parameters and scores, without importing scikit-learn."""
 
 import copy
 import inspect
 from collections.abc import Mapping
 from typing import Any, Self
 
-from graphrec.errors import SettingError
+import numpy as np
+
+from graphrec.errors import InputError, SettingError
+from graphrec.inputs.columns import column
 
 ROUTED = ("fit", "partial_fit", "predict", "predict_proba", "score")
 _DEFAULTS: dict[type, dict[str, Any]] = {}
@@ -15,6 +18,22 @@ def _defaults(cls: type) -> dict[str, Any]:
     if cls not in _DEFAULTS:
         _DEFAULTS[cls] = {name: each.default for name, each in inspect.signature(cls).parameters.items()}
     return _DEFAULTS[cls]
+
+
+def accuracy(predicted: list[Any], labels: Any, sample_weight: Any) -> float:
+    """The weighted share of right predictions, among those whose label is not None."""
+    truth = column("labels", labels, len(predicted))
+    right = [got == want for got, want in zip(predicted, truth, strict=True)]
+    named = np.array([want is not None for want in truth], bool)
+    if truth and not named.any():
+        raise InputError("every label is None, which leaves nothing to score")
+    if sample_weight is None:
+        return float(np.mean(right, where=named))
+    weights = column("weights", sample_weight, len(right))
+    try:
+        return float(np.average(right, weights=named * np.asarray_chkfinite(weights, float)))
+    except (TypeError, ValueError, ZeroDivisionError):
+        raise InputError("sample_weight must be finite numbers whose sum is not 0") from None
 
 
 class Estimator:

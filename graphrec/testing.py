@@ -17,12 +17,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from graphrec.api import Calculator, Features, Layout, Matches, Memory, Part, View
 from graphrec.arrays import Array
-from graphrec.config.registry import Kind, check_part
+from graphrec.config.registry import check_part
 from graphrec.lazy import Lazy
 from graphrec.pipeline.checks import check_memory_contents, checked_features, checked_matches, checked_tables
-from graphrec.pipeline.parts import Calculator, Layout, Memory, Part
-from graphrec.pipeline.tables import Features, Matches, View
 from graphrec.saving import storage
 from graphrec.work import Work, one_blas_thread
 
@@ -174,7 +173,7 @@ def _rule(name: str, rule: str) -> Iterator[None]:
         raise AssertionError(f"{name} breaks the rule that a part {rule}{cause}") from error
 
 
-def _checked_name(kind: Kind, part: Part) -> str:
+def _checked_name(kind: str, part: Part) -> str:
     name = type(part).__name__
     with _rule(name, "is a dataclass whose parameters survive JSON"):
         check_part(kind, name, type(part))

@@ -9,7 +9,7 @@ from types import MappingProxyType
 import numpy as np
 
 from graphrec.api import Array, Calculator, Features, SettingError, View, hookimpl, number
-from graphrec.api.turned import Code, turned_parquets
+from graphrec_ext.parquets import Code, turned_parquets
 
 FLOOR = 0.015
 """A parquet with less energy is flat, and has no direction."""

@@ -17,15 +17,15 @@ from graphrec.api import (
     hookimpl,
     whole_number,
 )
-from graphrec.api.approximate import (
-    Lists,
+from graphrec_ext.lists import Lists, search
+
+from .inverted_lists import (
     Projection,
     Tree,
     lists_state,
     matches_of,
     merged,
     restore_lists,
-    search,
 )
 
 SAMPLE_EXAMPLES, SAMPLE_FEATURES = 64, 16_000
@@ -37,7 +37,7 @@ RUN = 65_536
 class Nearest(Memory):
     """Every feature is an entry: a short code in the list of its nearest leaf.
 
-    Whatever the calculator's similarity, features are compared by the cosine of their codes. New
+    Features are compared by the cosine of their codes. New
     entries wait in a small second set of lists, so that adding costs about what is added.
     """
 
@@ -46,6 +46,8 @@ class Nearest(Memory):
     list_size: int = 128
     branches: int = 6
     probes: int = 8
+
+    similarities = ("node-cosine", "cosine")
 
     def __post_init__(self) -> None:
         for name, low, high in (

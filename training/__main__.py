@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from graphrec_plugins.verifiers.judge import SIDES, Judge
 
-from graphrec.pipeline.verifiers.judge import SIDES, Judge
 from graphrec.work import usable_cores
 from training import code, fitting, matches, pairs
 from training.batches import Pairs
@@ -23,7 +23,7 @@ from training.network import Network
 from training.world.supplies import Supplies
 
 CODE = Path(str(files("graphrec_plugins") / "colour_parquet.npz"))
-JUDGE = Path(str(files("graphrec.pipeline.verifiers") / "judge.npz"))
+JUDGE = Path(str(files("graphrec_plugins.verifiers") / "judge.npz"))
 WORLDS = 100
 """To a file."""
 CODE_FILES, CODE_STEPS = 6, 2000

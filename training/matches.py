@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from graphrec.api import Features
 from graphrec.arrays import Array
-from graphrec.pipeline.tables import Features
 from training.pairs import query_of, save, taught
 from training.world.chance import Chance
 from training.world.scenes import Placed, Scene, World
@@ -105,11 +105,9 @@ def harvest(seeds: range, supplies: Supplies, path: Path) -> None:
         if (recognizer := taught(world, features=PLAIN)) is None:
             continue
         model, before = recognizer.model_, len(columns["seen"])
-        lessons = [model.channels[0].describe_example(model.framing, each) for each in model.examples]
+        lessons = [model.channels[0].describe_example(each) for each in model.examples]
         for scene in [world.scene() for _ in range(2 + len(lessons) // 12)]:
-            views = [
-                view for run in model.framing.query_views(model, query_of(recognizer, scene)) for view in run
-            ]
+            views = [view for run in model.views.query_views(query_of(recognizer, scene)) for view in run]
             _gather(world.rng, world, scene, lessons, *model.channels[0].describe(views), columns)
             world.clear_away(scene)
         columns["world"] += [seed] * (len(columns["seen"]) - before)

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from graphrec_plugins.verifiers.judge import SIDES
 from torch import Tensor, nn
 from torch.nn import functional
 
 from graphrec.arrays import Array
-from graphrec.pipeline.verifiers.judge import SIDES
 from graphrec_ext.judge import FACTS, LAYERS, NODE, VERDICT_LEVELS, VERDICT_ZERO, residues
 from graphrec_ext.weights import MOST_WEIGHT
 

@@ -7,16 +7,15 @@ from typing import Any
 
 import cv2
 import numpy as np
+from graphrec_plugins.verifiers import judge
+from graphrec_plugins.verifiers.judge import SIDES, Judge
+from graphrec_plugins.verifiers.templates import Templates
+from graphrec_plugins.verifiers.trials import HOPELESS, PLANS
 
 from graphrec import GraphrecError, Recognizer
+from graphrec.api import Candidate, Cutout, Query
 from graphrec.arrays import LUMA, Array
 from graphrec.inputs.images import read_image
-from graphrec.pipeline.examples import Cutout
-from graphrec.pipeline.stages import Candidate, Query
-from graphrec.pipeline.verifiers import judge
-from graphrec.pipeline.verifiers.judge import SIDES, Judge
-from graphrec.pipeline.verifiers.templates import Templates
-from graphrec.pipeline.verifiers.trials import HOPELESS, PLANS
 from graphrec.work import Work
 from graphrec_ext import elastic
 from graphrec_ext.judge import Sample, weigh
@@ -67,7 +66,7 @@ class Harvest:
         scenes = [world.scene() for _ in range(3 + len(subjects) // 7)]
         for scene in scenes:
             query = query_of(recognizer, scene)
-            candidates = list(recognizer.model_.propose(query)[:SEEN])
+            candidates = list(recognizer.model_.propose(query, recognizer.model_.look_up(query))[:SEEN])
             if candidates:
                 self._reap(world, scene, query, candidates, subjects, templates, first)
             world.clear_away(scene)
@@ -94,16 +93,16 @@ class Harvest:
             candidate, subject = candidates[row], subjects[candidates[row].example]
             match, fitted = elastic.Match(candidate.matrix), judge.COARSE
             elastic.match(
-                [templates.get(subject.cutout, templates.rung(subject.cutout, 0, 0), subject.colour)],
+                [templates.get(subject.cutout, templates.level(subject.cutout, 0, 0), subject.colour)],
                 query.mipmap,
                 [match],
                 6,
                 *PLANS[fitted],
             )
             if not match.folded and match.similarity > HOPELESS and rng.hit(1.3 * match.similarity - 0.2):
-                rung, fitted = templates.rung(subject.cutout, match.scale, 2), judge.FINE
+                level, fitted = templates.level(subject.cutout, match.scale, 2), judge.FINE
                 elastic.match(
-                    [templates.get(subject.cutout, rung, subject.colour)],
+                    [templates.get(subject.cutout, level, subject.colour)],
                     query.mipmap,
                     [match],
                     8,

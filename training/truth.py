@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from graphrec_plugins.verifiers.judge import SIDES, to_square
 
 from graphrec import geometry
 from graphrec.arrays import LUMA, Array
-from graphrec.pipeline.verifiers.judge import SIDES, to_square
 from graphrec_ext.judge import NODE
 from training.world.render import Light, render
 from training.world.scenes import Lesson, Placed, Scene

@@ -1,27 +1,49 @@
-"""All that a plugin may import. The contracts are here, and the compiled kernels in the submodules."""
+"""For plugins: the contracts of the five kinds of part, and in submodules the compiled kernels."""
 
+from graphrec.api.examples import Cutout, Example, Gallery
+from graphrec.api.hooks import hookimpl
+from graphrec.api.parts import Calculator, Layout, Memory, Part, Similarity, State, stored
+from graphrec.api.queries import Candidate, Channel, Lookup, Query, Search, Thresholds
+from graphrec.api.stages import Readout, Saliencies, Stage, Verifier, ViewMaker
+from graphrec.api.tables import Features, Matches, View
 from graphrec.arrays import Array
-from graphrec.config.hooks import hookimpl
+from graphrec.detection import Graph
 from graphrec.errors import InputError, ModelError, PluginError, SettingError
-from graphrec.pipeline.parts import Calculator, Layout, Memory, Similarity, State, stored
-from graphrec.pipeline.tables import Features, Matches, View
+from graphrec.inputs.images import Picture
 from graphrec.ranges import number, whole_number
 from graphrec.work import Work
 
 __all__ = [
     "Array",
     "Calculator",
+    "Candidate",
+    "Channel",
+    "Cutout",
+    "Example",
     "Features",
+    "Gallery",
+    "Graph",
     "InputError",
     "Layout",
+    "Lookup",
     "Matches",
     "Memory",
     "ModelError",
+    "Part",
+    "Picture",
     "PluginError",
+    "Query",
+    "Readout",
+    "Saliencies",
+    "Search",
     "SettingError",
     "Similarity",
+    "Stage",
     "State",
+    "Thresholds",
+    "Verifier",
     "View",
+    "ViewMaker",
     "Work",
     "hookimpl",
     "number",

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from graphrec.api.parts import Memory
 from graphrec.arrays import Array
-from graphrec.pipeline.parts import Memory
 
 
 @dataclass
 class DenseMemory(Memory, ABC):
     """A memory whose `query` gives every feature its cosine with every entry, in the entries' order."""
+
+    supplies = Memory.supplies | {"all cosines"}
 
     @abstractmethod
     def learned_rows(self, features: Array) -> Array:

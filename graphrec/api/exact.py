@@ -5,9 +5,9 @@ It is quickest when the coordinates are ordered by falling variance, as principa
 
 import numpy as np
 
+from graphrec.api.tables import Matches
 from graphrec.arrays import Array
 from graphrec.errors import InputError
-from graphrec.pipeline.tables import Matches
 from graphrec_ext import exact as kernel
 from graphrec_ext.exact import CHUNK, FAN
 

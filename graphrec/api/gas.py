@@ -19,9 +19,9 @@ from numbers import Integral, Real
 import numpy as np
 
 from graphrec.api.gabor import check_positive
+from graphrec.api.parts import State, stored
 from graphrec.arrays import Array
 from graphrec.errors import InputError, ModelError, SettingError
-from graphrec.pipeline.parts import State, stored
 from graphrec_ext import gas as kernel
 
 MOST_WIDTH = kernel.MOST_WIDTH

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphrec.api.tables import Features
 from graphrec.arrays import Array
-from graphrec.pipeline.tables import Features
 from graphrec_ext import bunches
 
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from graphrec.api.codes import EXTRA_BYTES, Coder, Units, principal_axes
+from graphrec.api.parts import Similarity
+from graphrec.api.tables import Features, Matches
 from graphrec.arrays import Array
 from graphrec.errors import SettingError
-from graphrec.pipeline.parts import Similarity
-from graphrec.pipeline.tables import Features, Matches
 from graphrec.work import checkpoint
 from graphrec_ext import threshold as kernels
 

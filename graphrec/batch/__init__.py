@@ -5,21 +5,18 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, closing
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from graphrec.batch.feed import Feed, received
-from graphrec.batch.runners import Answer, Failure, Runner, attempt, on_executor, on_threads
+from graphrec.batch.runners import Answer, Failure, Recognizing, Runner, attempt, on_executor, on_threads
 from graphrec.config.settings import work_of
 from graphrec.errors import SettingError
-
-if TYPE_CHECKING:
-    from graphrec.recognizer import Recognizer
 
 Outcomes = Generator[Any, None, None]
 
 
 def stream(
-    recognizer: "Recognizer",
+    recognizer: Recognizing,
     answer: Answer,
     images: Iterable[Any],
     executor: Any = None,
@@ -45,7 +42,7 @@ def stream(
     return _results(outcomes, errors)
 
 
-def _threads(recognizer: "Recognizer", images: Iterable[Any]) -> int:
+def _threads(recognizer: Recognizing, images: Iterable[Any]) -> int:
     """One thread for each worker. A lone image needs none: the recogniser shares it out itself."""
     workers = work_of(recognizer.get_params()).workers
     return min(workers, len(images)) if isinstance(images, Sized) else workers

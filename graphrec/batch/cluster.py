@@ -16,17 +16,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cloudpickle
 import numpy as np
 from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
 
-from graphrec.batch.runners import AHEAD, Answer, Failure, Runner, Ticket, attempt, portable
+from graphrec.batch.runners import AHEAD, Answer, Failure, Recognizing, Runner, Ticket, attempt, portable
 from graphrec.inputs.images import Picture
-
-if TYPE_CHECKING:
-    from graphrec.recognizer import Recognizer
 
 RECOUNT_SECONDS = 1.0
 BUNDLE = 16
@@ -60,7 +57,7 @@ class _Parcel(WorkerPlugin):
             any(isinstance(each, _Parcel) and each is not self for each in worker.plugins.values())
         )
 
-    def open(self) -> tuple[Answer, "Recognizer"]:
+    def open(self) -> tuple[Answer, Recognizing]:
         with self.lock:
             if self.contents:
                 self.opened, self.contents = pickle.loads(self.contents), b""
@@ -179,7 +176,7 @@ def _collected(future: Any) -> list[Any] | KilledWorker:
 
 
 @contextmanager
-def on_cluster(client: Client, recognizer: "Recognizer", answer: Answer) -> Iterator[Runner]:
+def on_cluster(client: Client, recognizer: Recognizing, answer: Answer) -> Iterator[Runner]:
     """Compute on the client's workers, however many there are at the time."""
     name = f"graphrec-{uuid.uuid4().hex}"
     dispatcher = _Dispatcher(client, name)

@@ -10,14 +10,20 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self
 
 from graphrec.work import one_blas_thread, usable_cores
 
-if TYPE_CHECKING:
-    from graphrec.recognizer import Recognizer
 
-Answer = Callable[["Recognizer", Any], Any]
+class Recognizing(Protocol):
+    """What a batch asks of a recogniser."""
+
+    def get_params(self) -> dict[str, Any]: ...
+
+    def single_threaded(self) -> Self: ...
+
+
+Answer = Callable[[Any, Any], Any]
 
 AHEAD = 2
 """Images in hand for each worker: enough that none stands idle behind one slow image."""
@@ -48,7 +54,7 @@ class Runner:
     threads: int = 1
 
 
-def attempt(answer: Answer, recognizer: "Recognizer", image: Any) -> Any:
+def attempt(answer: Answer, recognizer: Recognizing, image: Any) -> Any:
     """The answer for one image, or its Failure."""
     if isinstance(image, Failure):  # it could not even be received
         return image
@@ -65,7 +71,7 @@ def portable(image: Any) -> Any:
 
 
 @contextmanager
-def on_threads(threads: int, recognizer: "Recognizer", answer: Answer) -> Iterator[Runner]:
+def on_threads(threads: int, recognizer: Recognizing, answer: Answer) -> Iterator[Runner]:
     """Compute on the feed's own threads."""
 
     def start(image: Any) -> Ticket:
@@ -76,7 +82,7 @@ def on_threads(threads: int, recognizer: "Recognizer", answer: Answer) -> Iterat
 
 
 @contextmanager
-def on_executor(executor: Executor, recognizer: "Recognizer", answer: Answer) -> Iterator[Runner]:
+def on_executor(executor: Executor, recognizer: Recognizing, answer: Answer) -> Iterator[Runner]:
     """Compute on any executor.
 
     The interface cannot address a worker, so the model is left in a file that each one reads once.
@@ -116,7 +122,7 @@ class _NoModel:
     """A worker's reply when it cannot see the model's file."""
 
 
-_held: dict[Path, tuple[Answer, "Recognizer"]] = {}
+_held: dict[Path, tuple[Answer, Recognizing]] = {}
 _holding = threading.Lock()
 
 

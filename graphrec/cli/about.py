@@ -60,16 +60,16 @@ def _facts(path: str, recognizer: "Recognizer") -> dict[str, Any]:
         "parts": [{"kind": part.kind, "name": part.name, "parameters": part.parameters} for part in parts],
         "settings": {"threshold": thresholds.usual, **given},
         "simd": simd.level(),
-        "categories": model.partitionings,
+        "categories": model.examples.partitionings,
         "labels": [
             {
                 "label": label,
                 "examples": counts[label],
                 **({"threshold": thresholds.of(label)} if thresholds.own else {}),
             }
-            for label in model.classes
+            for label in model.examples.classes
         ],
-        "counter_examples": model.counter_examples,
+        "counter_examples": model.examples.counter_examples,
         "examples": [
             {"id": each.id, "label": each.label, "pose": each.pose, "source": each.source}
             for each in model.examples
@@ -104,9 +104,9 @@ def _described(facts: dict[str, Any], in_full: bool) -> str:
     return "\n\n".join(sections)
 
 
-@click.command(short_help="List the installed calculators and memories.")
+@click.command(short_help="List the installed parts.")
 def plugins() -> None:
-    """List the calculators and memories that `--set features=NAME` and `--set memory=NAME` can choose,
+    """List the parts that `--set KIND=NAME` can choose, such as `--set features=square`,
     and name any plugin that failed to load."""
     from graphrec.config.registry import installed
 

@@ -54,7 +54,7 @@ class CocoSet(Format):
     """Images, annotations and categories, numbered from 1."""
 
     def __init__(self, model: Model) -> None:
-        self.categories = {label: number for number, label in enumerate(model.classes, 1)}
+        self.categories = {label: number for number, label in enumerate(model.examples.classes, 1)}
         self.annotations, self.images = _Items(), _Items()
 
     def header(self) -> str:
@@ -112,7 +112,7 @@ class CocoResults(Format):
                 self.categories = {spelling(each["name"]): each["id"] for each in document["categories"]}
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 raise InputError("this is not a COCO file with images and categories") from None
-        if absent := [label for label in model.classes if spelling(label) not in self.categories]:
+        if absent := [label for label in model.examples.classes if spelling(label) not in self.categories]:
             notice(f"Left out, since {annotations} has no such category: {', '.join(first_few(absent, 10))}")
 
     def _image(self, path: str) -> tuple[Any, StatedSize | None]:

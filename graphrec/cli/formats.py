@@ -53,13 +53,13 @@ class Table(Format):
     """For people. The path comes last, so that rows line up without waiting for the longest."""
 
     def __init__(self, model: Model) -> None:
-        self.width = min(40, max(9, *(len(printable(label)) for label in model.classes)))
+        self.width = min(40, max(9, *(len(printable(label)) for label in model.examples.classes)))
         self.posed = any(example.pose is not None for example in model.examples)
         self.levels = {
             name: min(
                 24, max(len(name), *(len(str(each.categories.get(name, ""))) for each in model.examples))
             )
-            for name in model.partitionings
+            for name in model.examples.partitionings
         }
 
     def header(self) -> str:
@@ -107,7 +107,7 @@ class Csv(Format):
 
     def __init__(self, model: Model) -> None:
         self.poses = max(len(_angles(example.pose)) for example in model.examples)
-        self.levels = model.partitionings
+        self.levels = model.examples.partitionings
         self.columns = [
             *("path", "status", "count", "rank", "label", "score", "left", "top", "right", "bottom"),
             *("center_x", "center_y", "angle", "scale", "visible", "example"),

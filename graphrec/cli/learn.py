@@ -88,7 +88,7 @@ def learn(
             arguments["masks"] = False
         before = len(recognizer.examples_) if adding else 0
         if adding:  # the folder `7` belongs to the label 7 of a model that was learned in Python
-            known = {options.spelling(each): each for each in recognizer.model_.classes}
+            known = {options.spelling(each): each for each in recognizer.model_.examples.classes}
             arguments["labels"] = [
                 None if each is None else known.get(options.spelling(each), each)
                 for each in arguments["labels"]
@@ -194,7 +194,7 @@ def _read(
 def _holdings(model: str, recognizer: "Recognizer") -> str:
     from graphrec.inputs.entries import counted
 
-    counters, labels = recognizer.model_.counter_examples, len(recognizer.model_.classes)
+    counters, labels = recognizer.model_.examples.counter_examples, len(recognizer.model_.examples.classes)
     examples = len(recognizer.model_.examples) - counters
     rest = f", and {counted(counters, 'counter-example')}" if counters else ""
     return f"{model} holds {counted(examples, 'example')} of {counted(labels, 'label')}{rest}."

@@ -132,7 +132,7 @@ def spelling(label: object) -> str:
 
 def labels_typed(recognizer: "Recognizer", typed: Iterable[str]) -> list["Label"]:
     """The model's labels that these words spell, be they text or numbers."""
-    labels = recognizer.model_.classes
+    labels = recognizer.model_.examples.classes
     known = {spelling(label): label for label in labels} | {x: x for x in labels if isinstance(x, str)}
     found = [known.get(word, known.get(spelling(word))) for word in typed]
     for word, label in zip(typed, found, strict=True):

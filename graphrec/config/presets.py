@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from graphrec.pipeline.stages import Search
+from graphrec.api import Search
 
 
 @dataclass(frozen=True)
 class Preset:
-    """Each part is a name, a (name, parameters) pair or a list of them."""
+    """Each part is a name, a (name, parameters) pair or a list of them. A read-out that works from
+    pixels has empty lists of features and memories."""
 
     views: Any
     features: Any
@@ -31,20 +32,3 @@ PRESETS = {
     "neural-map": Preset("blackened", "square", "neural-map", "taxonomy", "none", Search(threshold=0.0)),
     "category": Preset("centred", "shape-grid", "landmarks", "ridge", "none", Search(threshold=0.0)),
 }
-
-STAGES = {
-    "views": {
-        "given": "views.given:Given",
-        "blackened": "views.given:Blackened",
-        "centred": "views.centred:Centred",
-        "pyramid": "views.pyramid:Pyramid",
-    },
-    "readout": {
-        "placement": "readouts.placement:Placement",
-        "ridge": "readouts.ridge:Ridge",
-        "saliency": "readouts.saliency:Saliency",
-        "taxonomy": "readouts.taxonomy:Taxonomy",
-    },
-    "verifier": {"elastic": "verifiers.elastic:Elastic", "scan": "verifiers.scan:Scan"},
-}
-"""Where graphrec's own stages live, in graphrec.pipeline. They are imported when a model needs them."""

@@ -3,22 +3,11 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 from graphrec.config import registry
-from graphrec.config.presets import PRESETS, STAGES, Preset
+from graphrec.config.presets import PRESETS, Preset
 from graphrec.errors import GraphrecError, SettingError
-from graphrec.pipeline.parts import Calculator, Memory, Part
-from graphrec.pipeline.stages import Framing, Readout, Verifier
-
-BASES: dict[str, type[Part]] = {
-    "views": Framing,
-    "features": Calculator,
-    "memory": Memory,
-    "readout": Readout,
-    "verifier": Verifier,
-}
 
 
 @dataclass(frozen=True)
@@ -32,6 +21,9 @@ class Choice:
     @property
     def name(self) -> str:
         return self.offer.name
+
+    def __str__(self) -> str:
+        return f"the {registry.KINDS[self.kind].noun} {self.name!r}"
 
     def make(self) -> Any:
         """A new part that has learned nothing."""
@@ -59,6 +51,10 @@ class Recipe:
     readout: Choice
     verifier: Choice | None
 
+    @property
+    def stages(self) -> tuple[Choice, ...]:
+        return (self.views, self.readout, *filter(None, [self.verifier]))
+
 
 def preset_named(name: Any) -> Preset:
     """The preset of this name."""
@@ -67,24 +63,14 @@ def preset_named(name: Any) -> Preset:
     return PRESETS[name]
 
 
-def offer_named(kind: str, name: str, package: str = "", package_version: str = "") -> registry.Offer:
-    """A plugin's part, or one of graphrec's own stages."""
-    if kind == "features" or kind == "memory":
-        return registry.find("features" if kind == "features" else "memory", name, package, package_version)
-    if name not in STAGES[kind]:
-        raise SettingError(f"unknown {kind} {name!r}; choose from {', '.join(STAGES[kind])}")
-    module, attribute = STAGES[kind][name].split(":")
-    return registry.Offer(name, getattr(import_module(f"graphrec.pipeline.{module}"), attribute), "graphrec")
-
-
 def choose(kind: str, given: Any) -> Choice:
     """Read a name, a (name, parameters) pair or an instance, and fill in the default parameters."""
-    if isinstance(given, BASES[kind]):
-        return Choice(kind, _offer_of(kind, type(given)), given.parameters())
+    if isinstance(given, registry.KINDS[kind].base):
+        return Choice(kind, registry.offer_of(kind, type(given)), given.parameters())
     name, parameters = given if is_pair(given) else (given, {})
     if not isinstance(name, str):
         raise SettingError(f"{kind} must be a name, (name, {{parameters}}) or an instance, not {given!r}")
-    offer = offer_named(kind, name)
+    offer = registry.find(kind, name)
     return Choice(kind, offer, Choice(kind, offer, parameters).make().parameters())
 
 
@@ -104,22 +90,15 @@ def recipe_of(keywords: Mapping[str, Any]) -> Recipe:
         parts = given(kind)
         if is_pair(parts) or not isinstance(parts, list | tuple):
             parts = [parts]
-        if not parts:
+        if not parts and keywords.get(kind) is not None:
             raise SettingError(f"{kind} is an empty list")
         return tuple(choose(kind, part) for part in parts)
 
     verifier = None if given("verifier") in ("none", False) else choose("verifier", given("verifier"))
     return Recipe(
-        choose("views", preset.views),
+        choose("views", given("views")),
         several("features"),
         several("memory"),
         choose("readout", given("readout")),
         verifier,
     )
-
-
-def _offer_of(kind: str, part: type[Part]) -> registry.Offer:
-    if kind == "features" or kind == "memory":
-        return registry.offer_of("features" if kind == "features" else "memory", part)
-    place = f"{part.__module__.removeprefix('graphrec.pipeline.')}:{part.__name__}"
-    return registry.Offer(next((n for n, p in STAGES[kind].items() if p == place), part.__name__), part)

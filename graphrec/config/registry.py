@@ -10,17 +10,28 @@ import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, Literal, get_args
+from typing import Any, NamedTuple, get_args
 
 import pluggy
 
-from graphrec.config import hooks
-from graphrec.errors import PluginError, SettingError
-from graphrec.pipeline.parts import Calculator, Memory, Part, Similarity
+from graphrec.api import Calculator, Memory, Part, Readout, Similarity, Verifier, ViewMaker, hooks
+from graphrec.errors import ModelError, PluginError, SettingError
 
-Kind = Literal["features", "memory"]
-BASES: dict[Kind, type[Part]] = {"features": Calculator, "memory": Memory}
-NOUNS = {"features": "calculator", "memory": "memory"}
+
+class Kind(NamedTuple):
+    base: type[Part]
+    noun: str
+    hook: str
+
+
+KINDS = {
+    "views": Kind(ViewMaker, "view maker", "graphrec_views"),
+    "features": Kind(Calculator, "calculator", "graphrec_features"),
+    "memory": Kind(Memory, "memory", "graphrec_memories"),
+    "readout": Kind(Readout, "read-out", "graphrec_readouts"),
+    "verifier": Kind(Verifier, "verifier", "graphrec_verifiers"),
+}
+"""By the recogniser's keyword."""
 SCRIPT = "(script)"
 """The package of a part that was registered without one."""
 
@@ -43,10 +54,10 @@ class Offer:
 class Registry:
     """What the plugins offer, and which of them failed."""
 
-    offers: dict[Kind, dict[str, Offer]] = field(default_factory=lambda: {kind: {} for kind in BASES})
+    offers: dict[str, dict[str, Offer]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
     failures: dict[str, str] = field(default_factory=dict)
     """The reason for each entry point that could not be loaded, or that repeats a name."""
-    rivals: dict[tuple[Kind, str], list[Offer]] = field(default_factory=dict)
+    rivals: dict[tuple[str, str], list[Offer]] = field(default_factory=dict)
     """The further offers of a name."""
 
     def load(self, point: EntryPoint) -> None:
@@ -86,11 +97,12 @@ def installed() -> Registry:
 
 
 def register(name: str, part: type[Part]) -> None:
-    """Offer a calculator or a memory from a script or notebook, without packaging.
+    """Offer a part from a script or notebook, without packaging.
 
     A class may replace an earlier definition of itself, as when a cell is run again.
     """
-    kind: Kind = "memory" if isinstance(part, type) and issubclass(part, Memory) else "features"
+    kinds = (kind for kind in KINDS if isinstance(part, type) and issubclass(part, KINDS[kind].base))
+    kind = next(kinds, "features")
     check_part(kind, name, part)
     with _lock:
         offer, known = Offer(name, part), installed().offers[kind].get(name)
@@ -101,7 +113,7 @@ def register(name: str, part: type[Part]) -> None:
         installed().offers[kind][name] = offer
 
 
-def find(kind: Kind, name: str, package: str = "", package_version: str = "") -> Offer:
+def find(kind: str, name: str, package: str = "", package_version: str = "") -> Offer:
     """The part of this name. `package` and its version are where a saved model says that it came from."""
     registry = installed()
     first = registry.offers[kind].get(name)
@@ -119,12 +131,14 @@ def find(kind: Kind, name: str, package: str = "", package_version: str = "") ->
         raise SettingError(
             f"unknown {kind} {name!r}; choose from {', '.join(sorted(registry.offers[kind]))}{failed}"
         )
+    if package == "graphrec" and not failed:
+        raise ModelError(f"unknown {kind} {name!r}; it may come from a newer graphrec")
     raise PluginError(
-        f"the model needs the {NOUNS[kind]} {name!r}{_remedy(package, package_version)}{failed}"
+        f"the model needs the {KINDS[kind].noun} {name!r}{_remedy(package, package_version)}{failed}"
     )
 
 
-def offer_of(kind: Kind, part: type[Part]) -> Offer:
+def offer_of(kind: str, part: type[Part]) -> Offer:
     """The offer of a class, which is registered under its own name if need be."""
     with _lock:
         for offer in installed().offers[kind].values():
@@ -134,17 +148,17 @@ def offer_of(kind: Kind, part: type[Part]) -> Offer:
         return find(kind, part.__name__)
 
 
-def check_part(kind: Kind, name: Any, part: Any) -> None:
-    """Raise PluginError unless a class can serve as a calculator or a memory."""
+def check_part(kind: str, name: Any, part: Any) -> None:
+    """Raise PluginError unless a class can serve as a part of this kind."""
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
         raise PluginError(f"a part's name is letters, digits, '_', '-' and '.', not {name!r}")
     if fault := _fault(kind, part):
-        raise PluginError(f"the {NOUNS[kind]} {name!r} {fault}")
+        raise PluginError(f"the {KINDS[kind].noun} {name!r} {fault}")
 
 
-def _fault(kind: Kind, part: Any) -> str:
-    if not (isinstance(part, type) and issubclass(part, BASES[kind])):
-        return f"must be a subclass of graphrec.api.{BASES[kind].__name__}, not {part!r}"
+def _fault(kind: str, part: Any) -> str:
+    if not (isinstance(part, type) and issubclass(part, KINDS[kind].base)):
+        return f"must be a subclass of graphrec.api.{KINDS[kind].base.__name__}, not {part!r}"
     if inspect.isabstract(part):
         return f"lacks {', '.join(sorted(vars(part)['__abstractmethods__']))}"
     own = vars(part)
@@ -152,23 +166,23 @@ def _fault(kind: Kind, part: Any) -> str:
     if "__dataclass_fields__" not in own and (annotated or "__init__" in own or "__post_init__" in own):
         return "needs @dataclass, with its parameters as fields, so that a model can record them"
     declared = [part.similarity] if issubclass(part, Calculator) else getattr(part, "similarities", ())
-    if not declared or any(each not in get_args(Similarity) for each in declared):
+    if kind in ("features", "memory") and not (declared and set(get_args(Similarity)).issuperset(declared)):
         return f"must take its similarity from {', '.join(get_args(Similarity))}"
+    for name in ("supplies", "needs", "honours"):
+        if not isinstance(getattr(part, name, set()), set | frozenset):
+            return f"must give `{name}` as a set of words"
     return "" if isinstance(part.version, int) else "must have a whole number as its version"
 
 
-def _offers_of(point: EntryPoint) -> Iterator[tuple[Kind, Offer]]:
+def _offers_of(point: EntryPoint) -> Iterator[tuple[str, Offer]]:
     manager = pluggy.PluginManager("graphrec")
     manager.add_hookspecs(hooks)
     manager.register(point.load(), point.name)
     manager.check_pending()  # a misspelt hook
     metadata = point.dist.metadata if point.dist else {"Name": SCRIPT, "Version": ""}
-    results: dict[Kind, list[Any]] = {
-        "features": manager.hook.graphrec_features(),
-        "memory": manager.hook.graphrec_memories(),
-    }
+    results = {name: getattr(manager.hook, kind.hook)() for name, kind in KINDS.items()}
     if not any(results.values()):
-        raise PluginError("it offers nothing: mark graphrec_features or graphrec_memories with @hookimpl")
+        raise PluginError("it offers nothing: mark a hook, such as graphrec_features, with @hookimpl")
     for kind, answers in results.items():
         for parts in answers:
             if not isinstance(parts, Mapping):
@@ -178,9 +192,9 @@ def _offers_of(point: EntryPoint) -> Iterator[tuple[Kind, Offer]]:
                 yield kind, Offer(name, part, metadata["Name"], metadata["Version"])
 
 
-def _clash(kind: Kind, offers: list[Offer]) -> str:
+def _clash(kind: str, offers: list[Offer]) -> str:
     sources = " and ".join(offer.source for offer in offers)
-    return f"the {NOUNS[kind]} name {offers[0].name!r} is a duplicate, offered by {sources}"
+    return f"the {KINDS[kind].noun} name {offers[0].name!r} is a duplicate, offered by {sources}"
 
 
 def _normal(package: str) -> str:

@@ -3,20 +3,17 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from graphrec.api import Gallery, Search, Thresholds
 from graphrec.config.recipe import preset_named
 from graphrec.errors import InputError, SettingError
+from graphrec.inputs.columns import as_label
 from graphrec.inputs.images import check_channels
-from graphrec.pipeline.intake import as_label
-from graphrec.pipeline.stages import Search, Thresholds
 from graphrec.ranges import SMALLEST_OBJECT, number, whole_number
 from graphrec.work import Work, usable_cores
 
-if TYPE_CHECKING:
-    from graphrec.pipeline.model import Model
-
-LEARNING = ("preset", "features", "memory", "readout", "verifier", "random_state")
+LEARNING = ("preset", "views", "features", "memory", "readout", "verifier", "random_state")
 """The keywords that cannot change without learning again."""
 SEARCH = tuple(field.name for field in dataclasses.fields(Search) if field.name != "by_label")
 TRANSFORMS = ("rigid", "similarity", "affine", "perspective")
@@ -75,11 +72,11 @@ def search_of(keywords: Mapping[str, Any]) -> Search:
     return dataclasses.replace(usual, **given)
 
 
-def check_thresholds(search: Search, model: "Model") -> None:
+def check_thresholds(search: Search, examples: Gallery) -> None:
     """Refuse a threshold for a label that the model lacks. Only detecting asks, since until then the
     label may yet be learned."""
     if own := search.thresholds.own:
-        for label in own.keys() - model.classes:
+        for label in own.keys() - examples.classes:
             raise SettingError(f"threshold names the label {label!r}, which the model does not have")
 
 
@@ -98,18 +95,3 @@ def work_of(keywords: Mapping[str, Any]) -> Work:
         bool(keywords["progress"]),
         "rgb" if channels is None else check_channels(channels),
     )
-
-
-def check_honoured(keywords: Mapping[str, Any], search: Search, model: "Model") -> None:
-    """Refuse a setting that no stage obeys, and a search that is wider than what was learned."""
-    honoured = {"threshold"}.union(*(stage.honours for stage in model.stages))
-    for name in SEARCH:
-        if keywords.get(name) is not None and name not in honoured:
-            raise SettingError(f"the {keywords['preset']!r} preset, with these parts, cannot honour {name}")
-    reach = model.reach
-    if search.rotation > reach.rotation:
-        raise SettingError(f"the model was learned for rotation={reach.rotation:g}: fit again to widen it")
-    if reach.scale and not (
-        search.scale and reach.scale[0] <= search.scale[0] <= search.scale[1] <= reach.scale[1]
-    ):
-        raise SettingError(f"the model was learned for scale={reach.scale}: fit again to widen it")

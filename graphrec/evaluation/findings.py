@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from graphrec.api import Cutout, Example, pixels
 from graphrec.arrays import Array
 from graphrec.inputs.images import BACKDROP
-from graphrec.pipeline.examples import Cutout, Example
 from graphrec.pipeline.model import Model
-from graphrec.pipeline.views import pixels
 
 if TYPE_CHECKING:
     from graphrec.recognizer import Recognizer
@@ -53,7 +52,7 @@ def _name(example: Example) -> str:
 
 
 def _weak(model: Model) -> Iterator[Finding]:
-    counts = np.sum([channel.counts for channel in model.channels], axis=0)
+    counts = sum((channel.counts for channel in model.channels), np.zeros(len(model.examples), int))
     usual = np.median(counts)
     for example, count in zip(model.examples, counts, strict=True):
         cutout = example.cutout

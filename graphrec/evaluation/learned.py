@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from graphrec.api import Cutout, Gallery
 from graphrec.errors import InputError
 from graphrec.inputs.images import read_image
-from graphrec.pipeline.examples import Cutout
 from graphrec.pipeline.intake import take_examples
 from graphrec.pipeline.model import Model
 from graphrec.work import Work
@@ -23,7 +23,7 @@ class Learned:
     """Knows the examples by their files and, for copies under other names, by their pixels."""
 
     def __init__(self, model: Model) -> None:
-        self.blank = replace(model, examples=())
+        self.blank = replace(model, examples=Gallery())
         self.files = {os.path.realpath(example.source) for example in model.examples if example.source}
         self.cutouts = defaultdict[bytes, list[Cutout]](list)
         for example in model.examples:

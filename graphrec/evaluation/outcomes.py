@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from graphrec.api import Example
 from graphrec.arrays import Array
 from graphrec.detection import Detection, Pose
 from graphrec.inputs.entries import Box
-from graphrec.pipeline.examples import Example
 
 OVERLAP = 0.5
 """The intersection over union from which two boxes are at the same place."""

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from graphrec.api import Thresholds
 from graphrec.evaluation.results import Evaluation
-from graphrec.pipeline.stages import Thresholds
 from graphrec.show.canvas import data_uri
 
 BLUE, ORANGE, GREY = "#2c68c4", "#d9730d", "#606672"

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from graphrec.api import Thresholds
 from graphrec.detection import Label
 from graphrec.evaluation.metrics import Counts, Curve, Tally
 from graphrec.evaluation.outcomes import Outcome
 from graphrec.inputs.entries import counted
-from graphrec.pipeline.stages import Thresholds
 
 
 @dataclass(frozen=True)

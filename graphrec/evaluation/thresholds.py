@@ -62,7 +62,7 @@ def fit_thresholds(recognizer: "Recognizer", example_set: ExampleSet) -> dict[La
     own = settings.search_of(recognizer.get_params()).thresholds.own
     return {
         label: value if spelled(label) in tested else own.get(label, value)
-        for label, value in fitted(finds, len(shown), recognizer.model_.classes, usual).items()
+        for label, value in fitted(finds, len(shown), recognizer.model_.examples.classes, usual).items()
     }
 
 
@@ -104,5 +104,7 @@ def _bell(distance: Array, deviation: float) -> Array:
 def set_thresholds(recognizer: "Recognizer", threshold: Any) -> None:
     """Give a recogniser a threshold that was meant for another model, less the labels that it lacks."""
     if isinstance(threshold, Mapping):
-        threshold = {label: threshold[label] for label in recognizer.model_.classes if label in threshold}
+        threshold = {
+            label: threshold[label] for label in recognizer.model_.examples.classes if label in threshold
+        }
     recognizer.set_params(threshold=threshold)

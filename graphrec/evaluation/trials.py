@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from graphrec.api import Example
 from graphrec.config import settings
 from graphrec.detection import Detection
 from graphrec.errors import InputError
@@ -15,7 +16,6 @@ from graphrec.evaluation.results import Evaluation, Trial
 from graphrec.inputs.entries import refuse
 from graphrec.inputs.images import image_size
 from graphrec.inputs.sets import ExampleSet
-from graphrec.pipeline.examples import Example
 from graphrec.work import one_blas_thread
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def evaluation_of(
     return Evaluation(
         trials,
         failures,
-        levels=recognizer.model_.partitionings,
+        levels=recognizer.model_.examples.partitionings,
         thresholds=settings.search_of(recognizer.get_params()).thresholds,
         boxed=example_set.boxes is not None,
         method=f"{recognizer.preset} preset; {example_set.layout}",
@@ -80,7 +80,7 @@ class _Examiner:
             self.of_label[spelled(example.label)].append(example)
         self.categories = {
             level: {spelled(example.categories[level]) for example in labelled}
-            for level in recognizer.model_.partitionings
+            for level in recognizer.model_.examples.partitionings
         }
 
     def query_mask(self, row: int) -> Any:
@@ -124,7 +124,7 @@ class _Examiner:
                 (got.score, bool(true and true.label == spelled(got.label))) for true, got in pairs if got
             ]
         regions = [(_at(self.set.masks, row), _at(self.set.boxes, row)) for row in rows]
-        if not rows and self.recognizer.model_.counter_examples:
+        if not rows and self.recognizer.model_.examples.counter_examples:
             regions = [(None, None)]  # a photo of nothing may be a counter-example
         learned = bool(regions) and self.learned.includes(image, regions)
         return Trial(image, outcomes, sweep, learned, bool(crowds))

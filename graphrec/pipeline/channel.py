@@ -1,20 +1,27 @@
-"""One calculator with its memories, and where each learned feature came from."""
+"""How a channel learns, forgets and looks up."""
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from graphrec.api import (
+    Channel,
+    Example,
+    Features,
+    Layout,
+    Lookup,
+    Matches,
+    View,
+    ViewMaker,
+)
 from graphrec.arrays import Array
 from graphrec.config.recipe import Choice
 from graphrec.errors import SettingError
 from graphrec.lazy import Lazy
 from graphrec.pipeline.checks import check_memory_contents, checked_features, checked_matches, checked_tables
-from graphrec.pipeline.examples import Example
-from graphrec.pipeline.parts import Calculator, Layout, Memory
-from graphrec.pipeline.stages import Framing
-from graphrec.pipeline.tables import Features, Lookup, Matches, View
 from graphrec.work import Work
 from graphrec_ext.frames import frames
 
@@ -22,33 +29,28 @@ _NO_FEATURES = Features.of_nodes(np.zeros((0, 2)), np.zeros((0, 1)))
 
 
 @dataclass(frozen=True, eq=False)
-class Channel:
-    """Features are numbered in the order of their examples. Every change gives a new channel."""
+class GrowingChannel(Channel):
+    """Every change gives a new channel."""
 
     choice: Choice
     memory_choices: tuple[Choice, ...]
-    calculator: Calculator
-    memories: tuple[Memory, ...]
+    views: ViewMaker
+    examples: Sequence[Example] = ()
     layout: Layout | None = None
     fitted_on: int = 0
     """How many examples there were when it last learned afresh."""
-    counts: Array = field(default_factory=lambda: np.zeros(0, np.int64))
-    """The number of features of each example."""
-    owners: Array = field(default_factory=lambda: np.zeros(0, np.int32))
-    """For each feature, the position of its example."""
-    frames: Array = field(default_factory=lambda: np.zeros((0, 4), np.float32))
-    """For each feature, its frame in the example as given (see `Lookup.frames`)."""
 
     @classmethod
-    def empty(cls, choice: Choice, memory_choices: tuple[Choice, ...]) -> "Channel":
+    def empty(cls, choice: Choice, memory_choices: tuple[Choice, ...], views: ViewMaker) -> Self:
         """A channel that has learned nothing."""
-        channel = cls(choice, memory_choices, choice.make(), tuple(each.make() for each in memory_choices))
+        parts = choice.make(), tuple(each.make() for each in memory_choices)
+        nothing = np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros((0, 4), np.float32)
+        channel = cls(*parts, *nothing, choice, memory_choices, views)
         similarity = channel.calculator.similarity
         for each, memory in zip(memory_choices, channel.memories, strict=True):
             if similarity not in memory.similarities:
                 raise SettingError(
-                    f"the memory {each.name!r} cannot search the features {choice.name!r}, "
-                    f"which are compared by {similarity}"
+                    f"{each} cannot search the features {choice.name!r}, which are compared by {similarity}"
                 )
         return channel
 
@@ -58,9 +60,9 @@ class Channel:
                 check_memory_contents(memory, choice.name, len(self.owners))
 
     def describe(self, views: Sequence[View]) -> tuple[Features, Array]:
-        """The features of some views, checked, and their frames. Grey twins count only where colour does."""
+        """Grey copies count only where colour does."""
         calculator, name = self.calculator, self.choice.name
-        views = [view for view in views if calculator.colour or not view.is_twin]
+        views = [view for view in views if calculator.colour or not view.is_grey_copy]
         if (together := calculator.describe_each(views)) is not None:
             features, counts = checked_tables(together, name, self.layout, len(views))
         else:
@@ -79,21 +81,33 @@ class Channel:
     def look_up(self, views: Sequence[View], keep_descriptors: bool) -> Lookup:
         """Describe and match some views of a query."""
         features, placed = self.describe(views)
-        return Lookup(features if keep_descriptors else _NO_FEATURES, placed, self.match(features))
+        kept = features if keep_descriptors else _NO_FEATURES
+        return Lookup(self, kept, placed, self.match(features), views[0].matrix)
 
-    def describe_example(self, framing: Framing, example: Example) -> tuple[Features, Array]:
+    def describe_example(self, example: Example) -> tuple[Features, Array]:
         """The features of all of an example's views, and their frames."""
-        return self.describe(framing.example_views(example, self.calculator.turns))
+        return self.describe(self.views.example_views(example, self.calculator.turns))
 
-    def afresh(self, framing: Framing, examples: Sequence[Example], work: Work) -> "Channel":
+    def features_of(self, example: int) -> Features:
+        return self.describe_example(self.examples[example])[0]
+
+    def observations(self, memory: int, work: Work) -> Matches:
+        if (known := self.memories[memory].observations()) is not None:
+            return known
+        matches = work.map(
+            lambda n: self.match(self.features_of(n))[memory], range(len(self.examples)), "counting"
+        )
+        return Matches.join(list(matches))
+
+    def afresh(self, examples: Sequence[Example], work: Work) -> Self:
         """A channel with new parts that knows exactly these examples."""
-        channel = Channel.empty(self.choice, self.memory_choices)
+        channel = self.empty(self.choice, self.memory_choices, self.views)
         if not examples:
             return channel
 
         # One view stands for each example, taken in rotation so that a sample holds every kind.
         def view_of(position: int) -> View:
-            views = framing.example_views(examples[position], channel.calculator.turns)
+            views = self.views.example_views(examples[position], channel.calculator.turns)
             return views[position % len(views)]
 
         channel.calculator.fit(Lazy(view_of, range(len(examples))), work)
@@ -101,31 +115,31 @@ class Channel:
         layout = Layout(channel.calculator.similarity, first.members.shape[1], first.descriptors.shape[1])
         for memory in channel.memories:
             memory.begin(layout)
-        return replace(channel, layout=layout, fitted_on=len(examples))._with(framing, examples, work)
+        return replace(channel, layout=layout, fitted_on=len(examples))._with(examples, work)
 
-    def extended(self, framing: Framing, examples: Sequence[Example], work: Work) -> "Channel":
+    def extended(self, examples: Sequence[Example], work: Work) -> Self:
         """A channel that knows `examples`, of which this one knows the first."""
         parts = (self.calculator, *self.memories)
         if not len(self.counts) or any(part.outgrown(self.fitted_on, len(examples)) for part in parts):
-            return self.afresh(framing, examples, work)
-        return self._with(framing, examples[len(self.counts) :], work)
+            return self.afresh(examples, work)
+        return self._with(examples[len(self.counts) :], work)
 
-    def reduced(self, framing: Framing, examples: Sequence[Example], keep: Array, work: Work) -> "Channel":
+    def reduced(self, examples: Sequence[Example], keep: Array, work: Work) -> Self:
         """A channel that knows only `examples`: those of this one where `keep` is true."""
         memories, kept = tuple(map(copy.copy, self.memories)), keep.repeat(self.counts)
         if not examples or not all(memory.remove(kept) for memory in memories):
-            return self.afresh(framing, examples, work)
-        counts = self.counts[keep]
+            return self.afresh(examples, work)
+        counts, placed = self.counts[keep], self.frames.compress(kept, axis=0)
         owners = np.arange(len(counts), dtype=np.int32).repeat(counts)
         return replace(
-            self, memories=memories, counts=counts, owners=owners, frames=self.frames.compress(kept, axis=0)
+            self, examples=examples, memories=memories, counts=counts, owners=owners, frames=placed
         )
 
-    def _with(self, framing: Framing, added: Sequence[Example], work: Work) -> "Channel":
+    def _with(self, added: Sequence[Example], work: Work) -> Self:
         placed: dict[int, Array] = {}
 
         def describe(position: int) -> Features:
-            features, placed[position] = self.describe_example(framing, added[position])
+            features, placed[position] = self.describe_example(added[position])
             return features
 
         positions = range(len(added))
@@ -142,8 +156,20 @@ class Channel:
         owners = np.arange(len(self.counts), len(self.counts) + len(added), dtype=np.int32).repeat(counts)
         return replace(
             self,
+            examples=(*self.examples, *added),
             memories=memories,
             counts=np.concatenate([self.counts, counts]),
             owners=np.concatenate([self.owners, owners]),
             frames=np.concatenate([self.frames, *(placed[position] for position in positions)]),
         )
+
+
+def joined(runs: Sequence[Lookup]) -> Lookup:
+    """One channel's lookups of several runs of views, in order."""
+    if len(runs) == 1:
+        return runs[0]
+    return runs[0]._replace(
+        features=Features.join([run.features for run in runs]),
+        frames=np.concatenate([run.frames for run in runs]),
+        matches=list(map(Matches.join, zip(*(run.matches for run in runs), strict=True))),
+    )

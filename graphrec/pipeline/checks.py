@@ -3,14 +3,17 @@
 Arrays of another precision or layout are converted. Anything else is a PluginError that names the part.
 """
 
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from graphrec.api import Candidate, Features, Layout, Matches, Memory
 from graphrec.arrays import Array
 from graphrec.errors import PluginError
-from graphrec.pipeline.parts import Layout, Memory
-from graphrec.pipeline.tables import Features, Matches
 from graphrec_ext import ranges
 
 
@@ -107,3 +110,30 @@ def check_memory_contents(memory: Memory, name: str, features: int) -> None:
             raise _Breach("origins that are not a contiguous int32 array")
     if (seen := memory.observations()) is not None:
         checked_matches(seen, name, features, len(origins))
+
+
+def checked_candidates(candidates: Any, noun: str, name: str, examples: int) -> list[Candidate]:
+    """A read-out's or a verifier's answer, best first."""
+    with _blaming(noun, name):
+        if not isinstance(candidates, Iterable):
+            raise _Breach(f"{type(candidates).__name__}, not a list of candidates")
+        return sorted((_candidate(each, examples) for each in candidates), key=lambda each: -each.score)
+
+
+def _candidate(candidate: Any, examples: int) -> Candidate:
+    if not isinstance(candidate, Candidate):
+        raise _Breach(f"{type(candidate).__name__}, not a Candidate")
+    if not all(isinstance(n, Integral) and 0 <= n < examples for n in (candidate.example, *candidate.family)):
+        raise _Breach(f"an example outside 0 to {examples - 1}")
+    if not (isinstance(candidate.score, Real) and 0 <= candidate.score <= 1 + 1e-5):
+        raise _Breach(f"the score {candidate.score!r}, not one from 0 to 1")
+    if not (isinstance(candidate.votes, Real) and math.isfinite(candidate.votes)):
+        raise _Breach(f"the votes {candidate.votes!r}, not a finite number")
+    _floats(candidate.matrix, "matrix", (3, 3))
+    if not (candidate.matrix[2, 2] and np.linalg.det(candidate.matrix)):
+        raise _Breach("a matrix that has no inverse")
+    if graph := candidate.graph:
+        nodes = len(_floats(graph.xy, "graph", (None, 2)))
+        _floats(graph.example_xy, "graph", (nodes, 2)), _floats(graph.similarities, "graph", (nodes,))
+        graph = replace(graph, xy=np.asarray(graph.xy, float))
+    return replace(candidate, matrix=np.array(candidate.matrix, float), graph=graph)

@@ -1,60 +1,30 @@
-"""From the arguments of `fit` to examples at working size."""
+"""From the arguments of `fit` and `forget` to a model that knows those examples, or no longer does."""
 
-import math
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from graphrec import geometry
+from graphrec.api import Cutout, Example, ViewMaker
 from graphrec.arrays import Array
+from graphrec.config import settings
+from graphrec.config.compatibility import check_search
+from graphrec.config.recipe import recipe_of
 from graphrec.detection import Label, Pose
 from graphrec.errors import BadExamplesError, InputError
-from graphrec.inputs.images import Picture, is_one_image, read_image
+from graphrec.inputs.columns import as_label, column, example_label, image_list
+from graphrec.inputs.images import Picture, read_image
 from graphrec.inputs.masks import read_mask
-from graphrec.pipeline.examples import Cutout, Example
 from graphrec.pipeline.model import Model
-from graphrec.pipeline.stages import Framing
 from graphrec.work import Work
 
 
 class DuplicateWarning(UserWarning):
     """An example was skipped, since the same picture is already known under its label."""
-
-
-def image_list(images: Any) -> list[Any]:
-    """The images of a batch."""
-    if is_one_image(images) or not isinstance(images, Iterable):
-        raise InputError("expected a list of images, but got one: put it in a list")
-    return list(images)
-
-
-def column(name: str, values: Any, count: int) -> list[Any]:
-    """One value for each image; all None where the argument is."""
-    if values is None:
-        return [None] * count
-    if isinstance(values, str | bytes | os.PathLike | Mapping) or not isinstance(values, Iterable):
-        raise InputError(f"{name} must be a list with one value for each image")
-    values = list(values)
-    if len(values) != count:
-        raise InputError(f"there are {count} images but {len(values)} {name}")
-    return values
-
-
-def as_label(value: Any, name: str = "label") -> Label:
-    """A label or category as a plain Python value of the same type and spelling."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if not isinstance(value, str | int | float) or (isinstance(value, float) and not math.isfinite(value)):
-        raise InputError(f"a {name} must be text or a finite number, not {value!r}")
-    return value
-
-
-def example_label(value: Any) -> Label | None:
-    """A label, or None for a counter-example."""
-    return None if value is None else as_label(value)
 
 
 def _numbers(value: Any, what: str, lengths: range) -> list[float]:
@@ -86,13 +56,13 @@ def _boxed(picture: Picture, mask: Array | None, box: Any) -> tuple[Picture, Arr
     return replace(picture, pixels=pixels, alpha=None, matrix=matrix), None if mask is None else mask[window]
 
 
-def _cut(framing: Framing, image: Any, mask: Any, box: Any, channels: str) -> tuple[Cutout, str | None]:
+def _cut(views: ViewMaker, image: Any, mask: Any, box: Any, channels: str) -> tuple[Cutout, str | None]:
     picture = read_image(image, channels=channels)
     keep_all = mask is False
     mask = None if keep_all else picture.alpha if mask is None else read_mask(mask, picture)
     if box is not None:
         picture, mask = _boxed(picture, mask, box)
-    return framing.keep(picture, mask, mask is None and not keep_all), picture.source
+    return views.crop(picture, mask, mask is None and not keep_all), picture.source
 
 
 def _categories(model: Model, categories: Any, labels: list[Any]) -> list[dict[str, Any]]:
@@ -103,15 +73,18 @@ def _categories(model: Model, categories: Any, labels: list[Any]) -> list[dict[s
         raise InputError("categories must map each partitioning's name to one value for each image")
     columns = {name: column(f"{name!r} categories", each, count) for name, each in (categories or {}).items()}
     if (
-        model.classes
+        model.examples.classes
         and any(label is not None for label in labels)
-        and set(columns) != set(model.partitionings)
+        and set(columns) != set(model.examples.partitionings)
     ):
         raise InputError(
-            f"the model has the categories {list(model.partitionings)}, but these examples {list(columns)}"
+            f"the model has the categories {list(model.examples.partitionings)}, "
+            f"but these examples {list(columns)}"
         )
     return [
-        {} if label is None else {name: columns[name][row] for name in model.partitionings or columns}
+        {}
+        if label is None
+        else {name: columns[name][row] for name in model.examples.partitionings or columns}
         for row, label in enumerate(labels)
     ]
 
@@ -136,7 +109,7 @@ def take_examples(
         try:
             label, pose = example_label(labels[row]), _pose(poses[row])
             named = {name: as_label(value, "category") for name, value in kinds[row].items()}
-            cutout, source = _cut(model.framing, images[row], masks[row], boxes[row], work.channels)
+            cutout, source = _cut(model.views, images[row], masks[row], boxes[row], work.channels)
             return Example(-1, label, source, pose, named, cutout)
         except InputError as error:
             name = os.fspath(images[row]) if isinstance(images[row], str | os.PathLike) else f"image {row}"
@@ -146,6 +119,26 @@ def take_examples(
     if faults := {row: each for row, each in enumerate(taken) if isinstance(each, str)}:
         raise BadExamplesError.of(faults)
     return [each for each in taken if isinstance(each, Example)]
+
+
+def first_model(keywords: Mapping[str, Any], *columns: Any) -> Model:
+    """A model with the parts that the keywords name, which knows only these examples."""
+    search, work = settings.search_of(keywords), settings.work_of(keywords)
+    model = Model.empty(recipe_of(keywords), search)
+    check_search(keywords, search, model.recipe, search)
+    with work.running() as work:
+        return taught(model, take_examples(model, *columns, work=work), work)
+
+
+def without(model: Model, label: Label | None, example: int | None, work: Work) -> Model:
+    """A model that has forgotten the example of this id or, with no id, every one of this label."""
+    keep = np.array(
+        [each.label != label if example is None else each.id != example for each in model.examples]
+    )
+    if keep.all():
+        named = "counter-examples" if label is None else f"label {label!r}"
+        raise InputError(f"the model has no {named if example is None else f'example {example!r}'}")
+    return model.reduced(keep, work)
 
 
 def taught(model: Model, examples: list[Example], work: Work) -> Model:

@@ -1,175 +1,143 @@
 """The pipeline, and all that it has learned.
 
-    image -> views -> calculators -> memories -> read-out -> verifier -> selection
+    image -> view maker -> calculators -> memories -> read-out -> verifier -> selection
 
 A model never changes: learning and forgetting give a new one that shares what it can.
 """
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
+from typing import Protocol
 
 import numpy as np
 
+from graphrec.api import (
+    Candidate,
+    Example,
+    Gallery,
+    Lookup,
+    Query,
+    Readout,
+    Search,
+    Stage,
+    Verifier,
+    View,
+    ViewMaker,
+)
 from graphrec.arrays import Array
-from graphrec.config.recipe import Recipe
-from graphrec.detection import Label
+from graphrec.config.compatibility import check_parts
+from graphrec.config.recipe import Choice, Recipe
+from graphrec.config.registry import KINDS
 from graphrec.errors import BadExamplesError
-from graphrec.lazy import kept
-from graphrec.pipeline.channel import Channel
-from graphrec.pipeline.examples import Example
-from graphrec.pipeline.stages import Candidate, Framing, Query, Readout, Search, Stage, Verifier
-from graphrec.pipeline.tables import Features, Lookup, Matches
+from graphrec.pipeline.channel import GrowingChannel, joined
+from graphrec.pipeline.checks import checked_candidates
 from graphrec.work import Work
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Stages refer to an example by its position in `examples`."""
+    """The parts, and the examples that they know."""
 
     recipe: Recipe
     reach: Search
     """The search settings that it was learned with: the widest rotation and scale that it serves."""
-    framing: Framing
-    channels: tuple[Channel, ...]
+    views: ViewMaker
+    channels: tuple[GrowingChannel, ...]
     readout: Readout
     verifier: Verifier | None
-    examples: tuple[Example, ...] = ()
+    examples: Gallery = field(default_factory=Gallery)
     next_id: int = 0
 
     @classmethod
     def empty(cls, recipe: Recipe, reach: Search) -> "Model":
         """A model that has learned nothing. Refuses parts that cannot work together."""
-        channels = tuple(Channel.empty(choice, recipe.memory) for choice in recipe.features)
-        verifier = recipe.verifier.make() if recipe.verifier else None
-        model = cls(recipe, reach, recipe.views.make(), channels, recipe.readout.make(), verifier)
-        model.framing.limit(reach)
-        for stage in model.stages:
-            stage.check(model)
-        return model
+        check_parts(recipe)
+        views, verifier = recipe.views.make(), recipe.verifier.make() if recipe.verifier else None
+        views.begin(reach)
+        channels = tuple(GrowingChannel.empty(choice, recipe.memory, views) for choice in recipe.features)
+        return cls(recipe, reach, views, channels, recipe.readout.make(), verifier)
 
     @property
     def stages(self) -> list[Stage]:
-        return [stage for stage in (self.framing, self.readout, self.verifier) if stage is not None]
-
-    @kept
-    def classes(self) -> list[Label]:
-        """The labels that can be answers, sorted; numbers come before text."""
-        named = {example.label for example in self.examples if example.label is not None}
-        return sorted(named, key=lambda x: (isinstance(x, str), x))
-
-    @kept
-    def counter_examples(self) -> int:
-        """How many examples have the label None."""
-        return sum(example.label is None for example in self.examples)
-
-    @kept
-    def labels(self) -> list[Label | None]:
-        """All that compete: the classes, then None if there are counter-examples. Up to the selection,
-        None is a label like any other."""
-        return [*self.classes, None] if self.counter_examples else [*self.classes]
-
-    @kept
-    def label_of(self) -> Array:
-        """int32: for each example, the position of its label in `labels`."""
-        positions = {label: position for position, label in enumerate(self.labels)}
-        return np.array([positions[example.label] for example in self.examples], np.int32)
-
-    @kept
-    def examples_per_label(self) -> Array:
-        """In the order of `labels`."""
-        return np.bincount(self.label_of)
-
-    @kept
-    def any_grey(self) -> bool:
-        """Whether some example has no colour."""
-        return any(example.cutout.pixels.shape[2] == 1 for example in self.examples)
-
-    @property
-    def partitionings(self) -> tuple[str, ...]:
-        """The names under which every labelled example has a category, coarse to fine."""
-        return next((tuple(each.categories) for each in self.examples if each.label is not None), ())
+        return [stage for stage in (self.views, self.readout, self.verifier) if stage is not None]
 
     def extended(self, added: Sequence[Example], work: Work) -> "Model":
         """A model that also knows these examples."""
         if not added:
             return self
-        examples = (*self.examples, *added)
-        channels = tuple(channel.extended(self.framing, examples, work) for channel in self.channels)
+        examples = Gallery((*self.examples, *added))
+        channels = tuple(channel.extended(examples, work) for channel in self.channels)
         model = replace(self, channels=channels, examples=examples, next_id=added[-1].id + 1)
-        features = np.bincount(model.label_of, sum(channel.counts for channel in channels))
+        counts = sum(channel.counts for channel in channels) if channels else None
+        features = np.bincount(examples.label_of, counts)
         if faults := {
             row: f"{added[row].source or f'the picture given as {added[row].quoted}'}: it gives no features, "
             "being too small or too plain for this preset"
-            for row in np.flatnonzero(features[model.label_of[len(self.examples) :]] == 0).tolist()
+            for row in np.flatnonzero(features[examples.label_of[len(self.examples) :]] == 0).tolist()
         }:
             raise BadExamplesError.of(faults)
         return model._caught_up(work)
 
     def reduced(self, keep: Array, work: Work) -> "Model":
         """A model that knows only the examples where `keep` is true."""
-        examples = tuple(compress(self.examples, keep))
+        examples = Gallery(compress(self.examples, keep))
         if not examples:
             return replace(Model.empty(self.recipe, self.reach), next_id=self.next_id)
-        channels = tuple(channel.reduced(self.framing, examples, keep, work) for channel in self.channels)
+        channels = tuple(channel.reduced(examples, keep, work) for channel in self.channels)
         return replace(self, channels=channels, examples=examples)._caught_up(work)
 
     def _caught_up(self, work: Work) -> "Model":
-        framing, readout, verifier = (
-            copy.copy(self.framing),
-            copy.copy(self.readout),
-            copy.copy(self.verifier),
-        )
-        model = replace(self, framing=framing, readout=readout, verifier=verifier)
+        views, readout, verifier = copy.copy(self.views), copy.copy(self.readout), copy.copy(self.verifier)
+        model = replace(self, views=views, readout=readout, verifier=verifier)
         for stage in model.stages:
-            stage.learn(model, work)
+            stage.learn(self.examples, self.channels, work)
         return model
 
-    def features_of(self, channel: int, example: int) -> Features:
-        """An example's features, computed again from its stored picture, in the order learned."""
-        return self.channels[channel].describe_example(self.framing, self.examples[example])[0]
+    def look_up(self, query: Query) -> list[Lookup]:
+        """For each channel, what it makes of the query's views. Empty if there are none."""
+        runs = self.views.query_views(query) if self.channels else ()
+        descriptors = any("descriptors" in stage.needs for stage in self.stages)
 
-    def observations(self, channel: int, memory: int, work: Work) -> Matches:
-        """What a memory matches to every learned feature."""
-        known = self.channels[channel].memories[memory].observations()
-        if known is not None:
-            return known
+        def look_up(views: Sequence[View]) -> list[Lookup]:
+            return [channel.look_up(views, descriptors) for channel in self.channels]
 
-        def match(example: int) -> Matches:
-            return self.channels[channel].match(self.features_of(channel, example))[memory]
+        return list(map(joined, zip(*query.work.map(look_up, runs), strict=True)))
 
-        return Matches.join(list(work.map(match, range(len(self.examples)), "counting")))
-
-    def propose(self, query: Query) -> Sequence[Candidate]:
-        """Run a query as far as the read-out, filling in its views and lookups."""
-        query.views = self.framing.query_views(self, query)
-        if not query.views:
+    def propose(self, query: Query, lookups: Sequence[Lookup]) -> Sequence[Candidate]:
+        """The read-out's candidates, best first."""
+        if self.channels and not lookups:
             return []
+        return self._checked(self.recipe.readout, self.readout.propose(self.examples, query, lookups))
 
-        def look_up(run: int) -> list[Lookup]:
-            views = query.views[run]
-            if not run:
-                query.finest_zoom = abs(float(views[0].matrix[0, 0]))
-            return [channel.look_up(views, self._keeps_descriptors) for channel in self.channels]
-
-        by_run = query.work.map(look_up, range(len(query.views)))
-        query.lookups = list(map(Lookup.join, zip(*by_run, strict=True)))
-        return self.readout.candidates(self, query)
-
-    def verify(self, query: Query, candidates: Sequence[Candidate]) -> list[Candidate]:
+    def verify(
+        self, query: Query, lookups: Sequence[Lookup], proposed: Sequence[Candidate]
+    ) -> list[Candidate]:
         """The candidates with their final scores, best first."""
-        if self.verifier and candidates:
-            return self.verifier.verify(self, query, candidates)
-        return list(candidates)
+        if self.verifier and proposed:
+            proposed = self._checked(
+                self.recipe.verifier, self.verifier.verify(self.examples, query, lookups, proposed)
+            )
+        return list(proposed)
 
-    def ranked(self, query: Query) -> list[Candidate]:
-        """Closed set: the verified candidates that can be answers, best first."""
-        if self.counter_examples and query.wanted:  # they may take one of the leading places
-            query.wanted, query.label_only = query.wanted + 1, False
-        found = self.verify(query, self.propose(query))
-        return [each for each in found if self.examples[each.example].label is not None]
+    def refine(self, query: Query, found: Candidate, proposed: Sequence[Candidate]) -> Candidate:
+        """A verified candidate, as it is reported."""
+        if self.verifier is None:
+            return found
+        return self._checked(
+            self.recipe.verifier, [self.verifier.refine(self.examples, query, found, proposed)]
+        )[0]
 
-    @kept
-    def _keeps_descriptors(self) -> bool:
-        return any(stage.reads_descriptors for stage in self.stages)
+    def _checked(self, choice: Choice | None, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
+        """The tests check the built-in parts, which make most of their candidates only on demand."""
+        if choice is None or choice.offer.package == "graphrec":
+            return candidates
+        return checked_candidates(candidates, KINDS[choice.kind].noun, choice.name, len(self.examples))
+
+
+class Fitted(Protocol):
+    """Whatever holds a model, as a recogniser does."""
+
+    @property
+    def model_(self) -> Model: ...

@@ -1,15 +1,15 @@
 """The last stage: one Detection for each object, from candidates that may repeat and overlap."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from graphrec import geometry
+from graphrec.api import Candidate, Example, Gallery, Query
+from graphrec.api.symmetry import symmetry_of
 from graphrec.arrays import Array
-from graphrec.detection import Detection, Detections, Graph, Label
-from graphrec.pipeline.model import Model
-from graphrec.pipeline.stages import Candidate, Query
-from graphrec.pipeline.symmetry import symmetry_of
+from graphrec.detection import ALTERNATIVES, Detection, Graph, Label
 from graphrec_ext.regions import Overlay
 
 SAME_PLACE = 0.5
@@ -17,20 +17,27 @@ SAME_PLACE = 0.5
 HIDDEN, MUCH_SMALLER = 0.45, 0.4
 """...unless one hides the other; or that matches only this share as well there, and it has under this
 share of that one's area."""
-ALTERNATIVES = 5
+
+
+class Selected(NamedTuple):
+    """A candidate that is to be reported."""
+
+    candidate: Candidate
+    alternatives: tuple[tuple[Label, float], ...]
+    visible: float
 
 
 def every_copy(
-    model: Model,
+    examples: Gallery,
     query: Query,
     candidates: Sequence[Candidate],
     limit: int | None = None,
     allowed: Array | None = None,
-) -> Detections:
+) -> list[Selected]:
     """Open set: each object above its label's threshold once, best first. `allowed` is true for each
     example that may be reported. What is not reported still holds its place, so a counter-example silences
     its rivals, and a lower threshold only adds detections."""
-    places = _Places(model, candidates)
+    places = _Places(examples, candidates)
     taken, kept, reported = set[int](), list[int](), list[tuple[int, list[int]]]()
     for index, candidate in enumerate(candidates):
         if candidate.score < query.search.threshold or len(reported) == limit:
@@ -40,34 +47,36 @@ def every_copy(
         rivals = places.taken_by(index)
         taken.update(rivals)
         kept.append(index)
-        label = model.examples[candidate.example].label
+        label = examples[candidate.example].label
         passes = label is not None and candidate.score >= query.search.thresholds.of(label)
         if passes and (allowed is None or allowed[candidate.example]):
             reported.append((index, rivals))
-    return Detections(query.work.map(lambda each: places.detection(query, *each), reported))
+    return [places.selected(query, *each) for each in reported]
 
 
-def best_labels(model: Model, query: Query, candidates: Sequence[Candidate], count: int) -> Detections:
+def best_labels(
+    examples: Gallery, query: Query, candidates: Sequence[Candidate], count: int
+) -> list[Selected]:
     """Closed set: the best placement of each of the leading labels."""
-    candidates = [*candidates, *unplaced(model, query, candidates, count)]
-    places, first = _Places(model, candidates), dict[int, int]()
+    candidates = [*candidates, *unplaced(examples, query, candidates, count)]
+    places, first = _Places(examples, candidates), dict[int, int]()
     for index, candidate in enumerate(candidates):
-        first.setdefault(model.label_of[candidate.example], index)
-    return Detections(places.detection(query, i, places.taken_by(i)) for i in list(first.values())[:count])
+        first.setdefault(examples.label_of[candidate.example], index)
+    return [places.selected(query, i, places.taken_by(i)) for i in list(first.values())[:count]]
 
 
-def unplaced(model: Model, query: Query, candidates: Sequence[Candidate], count: int) -> list[Candidate]:
+def unplaced(examples: Gallery, query: Query, candidates: Sequence[Candidate], count: int) -> list[Candidate]:
     """Stand-ins with a score of 0, in the middle of the image, to make up `count` labels."""
-    seen = {int(model.label_of[candidate.example]) for candidate in candidates}
+    seen = {int(examples.label_of[candidate.example]) for candidate in candidates}
     if len(seen) >= count:
         return []
-    _, firsts = np.unique(model.label_of, return_index=True)
+    _, firsts = np.unique(examples.label_of, return_index=True)
     middle = (np.array(query.picture.size) - 1) / 2
     return [
         Candidate(
             example,
             0.0,
-            geometry.shift(*(middle - model.examples[example].cutout.center)),
+            geometry.shift(*(middle - examples[example].cutout.center)),
             rejected="no votes",
         )
         for example in [first for label, first in enumerate(firsts.tolist()) if label not in seen][
@@ -79,9 +88,9 @@ def unplaced(model: Model, query: Query, candidates: Sequence[Candidate], count:
 class _Places:
     """Where each candidate's mask lies in the image."""
 
-    def __init__(self, model: Model, candidates: Sequence[Candidate]) -> None:
-        self.model, self.candidates = model, candidates
-        self.examples = [model.examples[candidate.example] for candidate in candidates]
+    def __init__(self, examples: Gallery, candidates: Sequence[Candidate]) -> None:
+        self.candidates = candidates
+        self.examples = [examples[candidate.example] for candidate in candidates]
         regions = [example.cutout.region for example in self.examples]
         self.overlay = Overlay(regions, [candidate.matrix for candidate in candidates])
 
@@ -132,40 +141,44 @@ class _Places:
         weights = np.square(graph.similarities)
         return bool(claims and weights @ np.any(claims, axis=0) > SAME_PLACE * weights.sum())
 
-    def detection(self, query: Query, index: int, rivals: list[int]) -> Detection:
-        """The answer for one candidate."""
-        candidate, example = self.candidates[index], self.examples[index]
-        assert example.label is not None
-        if self.model.verifier:
-            candidate = self.model.verifier.polish(self.model, query, candidate)
-        cutout, matrix = example.cutout, candidate.matrix / candidate.matrix[2, 2]
+    def selected(self, query: Query, index: int, rivals: list[int]) -> Selected:
+        """One candidate, with what the others and the frame say about it."""
         alternatives: dict[Label, float] = {}
         for other in rivals:
             rival = self.examples[other].label
-            if rival is not None and rival != example.label and self.candidates[other].score > 0:
+            if rival is not None and rival != self.examples[index].label and self.candidates[other].score > 0:
                 alternatives.setdefault(rival, float(self.candidates[other].score))
-        landmarks = cutout.landmarks
-        if candidate.outline is not None:
-            landmarks = np.vstack([landmarks[:5], candidate.outline])
-        points = geometry.apply(matrix, landmarks)
-        points.flags.writeable = matrix.flags.writeable = False
-        xs, ys = points[5:].T.tolist()
-        angle, scale = geometry.turn_and_scale(matrix, cutout.center)
-        return Detection(
-            label=example.label,
-            score=float(candidate.score),
-            box=(min(xs), min(ys), max(xs), max(ys)),
-            center=(float(points[0, 0]), float(points[0, 1])),
-            angle=angle,
-            scale=scale,
-            symmetry=symmetry_of(cutout).order,
-            visible=self.overlay.within(index, *query.picture.size),
-            example=example.id,
-            pose=example.pose if candidate.pose is None else candidate.pose,
-            categories=dict(example.categories),
-            alternatives=tuple(alternatives.items())[:ALTERNATIVES],
-            matrix=matrix,
-            corners=points[1:5],
-            outline=points[5:],
-            graph=candidate.graph,
-        )
+        visible = self.overlay.within(index, *query.picture.size)
+        return Selected(self.candidates[index], tuple(alternatives.items())[:ALTERNATIVES], visible)
+
+
+def detection_of(example: Example, selected: Selected) -> Detection:
+    """The answer for one candidate."""
+    candidate, alternatives, visible = selected
+    assert example.label is not None
+    cutout, matrix = example.cutout, candidate.matrix / candidate.matrix[2, 2]
+    landmarks = cutout.landmarks
+    if candidate.outline is not None:
+        landmarks = np.vstack([landmarks[:5], candidate.outline])
+    points = geometry.apply(matrix, landmarks)
+    points.flags.writeable = matrix.flags.writeable = False
+    xs, ys = points[5:].T.tolist()
+    angle, scale = geometry.turn_and_scale(matrix, cutout.center)
+    return Detection(
+        label=example.label,
+        score=float(candidate.score),
+        box=(min(xs), min(ys), max(xs), max(ys)),
+        center=(float(points[0, 0]), float(points[0, 1])),
+        angle=angle,
+        scale=scale,
+        symmetry=symmetry_of(cutout).order,
+        visible=visible,
+        example=example.id,
+        pose=example.pose if candidate.pose is None else candidate.pose,
+        categories=dict(example.categories),
+        alternatives=alternatives,
+        matrix=matrix,
+        corners=points[1:5],
+        outline=points[5:],
+        graph=candidate.graph,
+    )

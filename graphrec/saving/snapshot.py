@@ -8,42 +8,30 @@ import dataclasses
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphrec.api import Cutout, Example, Gallery, Layout, Part, Search, State, stored
 from graphrec.config import settings
-from graphrec.config.presets import STAGES
-from graphrec.config.recipe import Choice, Recipe, choose, is_pair, offer_named
-from graphrec.config.registry import Offer
-from graphrec.errors import GraphrecError, ModelError, PluginError, SettingError
+from graphrec.config.compatibility import check_search
+from graphrec.config.recipe import Choice, Recipe, choose, is_pair
+from graphrec.config.registry import SCRIPT, Offer, find
+from graphrec.errors import GraphrecError, ModelError, PluginError
 from graphrec.inputs.arrays import MAX_PIXELS
-from graphrec.pipeline.channel import Channel
-from graphrec.pipeline.examples import Cutout, Example
-from graphrec.pipeline.intake import as_label, example_label
+from graphrec.inputs.columns import as_label, example_label
+from graphrec.pipeline.channel import GrowingChannel
 from graphrec.pipeline.model import Model
-from graphrec.pipeline.parts import Layout, Part, State, stored
-from graphrec.pipeline.stages import Search
 from graphrec.saving import storage
-
-if TYPE_CHECKING:
-    from graphrec.recognizer import Recognizer
 
 KEYWORDS = (*settings.LEARNING, *settings.SEARCH)
 
 
-def save(recognizer: "Recognizer", path: str | os.PathLike[str]) -> None:
-    """Write a recogniser's keywords and model."""
-    model, search, _ = recognizer._ready(empty=True)
-    for choice in (model.recipe.readout, model.recipe.verifier):
-        if choice and choice.name not in STAGES[choice.kind]:
-            raise ModelError(
-                f"{os.fspath(path)}: cannot save the model: its {choice.kind} {choice.name!r} is not one of "
-                "graphrec's own, so the file could not be opened again"
-            )
-    keywords = {name: _plain(name, getattr(recognizer, name)) for name in KEYWORDS}
-    if search.by_label:  # as pairs, since JSON would make text of a label that is a number
-        keywords["threshold"] = list(search.by_label.own.items())
+def save(model: Model, given: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write a recogniser's model and keywords."""
+    keywords = {name: _plain(name, given[name]) for name in KEYWORDS}
+    if by_label := settings.search_of(given).by_label:  # as pairs, since JSON would make text of a number
+        keywords["threshold"] = list(by_label.own.items())
     storage.write(path, {"keywords": keywords, "model": model_state(model, for_pickle=False)})
 
 
@@ -51,12 +39,12 @@ def load(path: str | os.PathLike[str]) -> tuple[dict[str, Any], Model]:
     """Read the keywords and the model."""
     state = storage.read(path)
     with _refusing(os.fspath(path)):
-        keywords = {name: _tuples(state["keywords"][name]) for name in KEYWORDS}
+        keywords = {name: _tuples(state["keywords"].get(name)) for name in KEYWORDS}  # None if added later
         if isinstance(keywords["threshold"], list | tuple):
             keywords["threshold"] = dict(keywords["threshold"])
         search, model = settings.search_of(keywords), restore_model(state["model"])
         settings.seed_of(keywords)
-        settings.check_honoured(keywords, search, model)
+        check_search(keywords, search, model.recipe, model.reach)
     return keywords, model
 
 
@@ -133,10 +121,9 @@ def restore_model(state: State) -> Model:
         _choice("readout", parts["readout"]),
         None if parts["verifier"] is None else _choice("verifier", parts["verifier"]),
     )
-    _require(bool(recipe.features and recipe.memory), "it has no calculator or no memory")
     next_id = _count(state, "next_id", 0, 2**62)
     model = dataclasses.replace(Model.empty(recipe, _reach(state["reach"])), next_id=next_id)
-    examples = tuple(map(_example, state["examples"]))
+    examples = Gallery(map(_example, state["examples"]))
     if not examples:
         _require(not state["channels"], "it has features but no examples")
         return model
@@ -149,11 +136,11 @@ def restore_model(state: State) -> Model:
         "a counter-example has categories",
     )
     channels = tuple(
-        _channel(*pair, len(examples)) for pair in zip(model.channels, state["channels"], strict=True)
+        _channel(*pair, examples) for pair in zip(model.channels, state["channels"], strict=True)
     )
     model = dataclasses.replace(model, examples=examples, channels=channels)
     for stage, saved in zip(model.stages, state["stages"], strict=True):
-        stage.reopen(_names(saved), model)
+        stage.reopen(_names(saved), examples, channels)
     return model
 
 
@@ -175,7 +162,7 @@ def _names(value: Any) -> State:
 
 def _reach(state: State) -> Search:
     """Checked as the recogniser's own keywords are."""
-    return settings.search_of({"preset": "default", **{name: state[name] for name in settings.SEARCH}})
+    return settings.search_of({"preset": "default", **{name: state.get(name) for name in settings.SEARCH}})
 
 
 def _choice(kind: str, state: State) -> Choice:
@@ -184,10 +171,7 @@ def _choice(kind: str, state: State) -> Choice:
     _require(all(isinstance(text, str) for text in texts) and type(version) is int, f"its {kind} has no name")
     offer = state.get("offer")
     if not isinstance(offer, Offer):
-        try:
-            offer = offer_named(kind, name, package, state["package_version"])
-        except SettingError as error:
-            raise ModelError(f"{error}; it may come from a newer graphrec") from error
+        offer = find(kind, name, package or SCRIPT, state["package_version"])
     if offer.part.version != version:
         maker = f"{package} {state['package_version']}".strip()
         raise ModelError(
@@ -242,7 +226,7 @@ def _example(state: State) -> Example:
     )
 
 
-def _channel_state(channel: Channel) -> State:
+def _channel_state(channel: GrowingChannel) -> State:
     assert channel.layout
     return {
         "calculator": channel.calculator.state(),
@@ -255,9 +239,9 @@ def _channel_state(channel: Channel) -> State:
     }
 
 
-def _channel(empty: Channel, state: State, examples: int) -> Channel:
+def _channel(empty: GrowingChannel, state: State, examples: Gallery) -> GrowingChannel:
     frames = stored(state, "frames", np.float32, (None, 4))
-    counts = stored(state, "counts", np.int64, (examples,), below=len(frames) + 1)
+    counts = stored(state, "counts", np.int64, (len(examples),), below=len(frames) + 1)
     _require(counts.sum() == len(frames), "its examples' features do not add up")
     members, width = _count(state, "members", 1, 2**24), _count(state, "width", 1, 2**24)
     layout = Layout(empty.calculator.similarity, members, width)
@@ -270,8 +254,14 @@ def _channel(empty: Channel, state: State, examples: int) -> Channel:
             origins.min(initial=0) >= 0 and origins.max(initial=-1) < len(frames),
             "a memory holds features that no example has",
         )
-    owners = np.arange(examples, dtype=np.int32).repeat(counts)
+    owners = np.arange(len(examples), dtype=np.int32).repeat(counts)
     fitted_on = _count(state, "fitted_on", 1, 2**31)
     return dataclasses.replace(
-        empty, layout=layout, fitted_on=fitted_on, counts=counts, owners=owners, frames=frames
+        empty,
+        examples=examples,
+        layout=layout,
+        fitted_on=fitted_on,
+        counts=counts,
+        owners=owners,
+        frames=frames,
     )

@@ -18,10 +18,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from xxhash import xxh3_128, xxh3_128_digest
 
+from graphrec.api import State
 from graphrec.arrays import Array
 from graphrec.errors import ModelError
 from graphrec.inputs.files import reason
-from graphrec.pipeline.parts import State
 from graphrec.saving import atomic
 
 SIGNATURE = b"\x89GREC\r\n\x1a"

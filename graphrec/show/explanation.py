@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -11,6 +10,8 @@ from PIL import Image, ImageDraw
 from graphrec import geometry
 from graphrec.detection import Detections
 from graphrec.inputs.files import PathLike
+from graphrec.pipeline.model import Model
+from graphrec.pipeline.searcher import Trace
 from graphrec.show.canvas import (
     ACCENT,
     BAD,
@@ -30,9 +31,6 @@ from graphrec.show.sheet import example_name, tile
 from graphrec.show.text import wrap, write
 from graphrec.show.verdicts import Verdict, leading_votes, verdicts_of, votes_text
 from graphrec.work import one_blas_thread
-
-if TYPE_CHECKING:
-    from graphrec.recognizer import Recognizer, Trace
 
 MARGIN, GAP, SIDE, WIDTH = 24, 12, 264, 1200
 PHOTO = (2 * SIDE + GAP, 405)
@@ -60,12 +58,11 @@ class Explanation:
         return encoded(self.image)
 
 
-def explain(recognizer: "Recognizer", image: Any, mask: Any = None) -> Explanation:
+def explain(model: Model, trace: Trace) -> Explanation:
     """The candidates with their votes, each one's graph over the image, the reconstruction from
     that graph, and why it was found or rejected."""
-    model, trace = recognizer.model_, recognizer.trace(image, mask)
-    verdicts, leaders = verdicts_of(model, trace), leading_votes(model, trace, BARS)
-    headline, photo = _headline(trace, verdicts), _photo(trace, verdicts)
+    verdicts, leaders = verdicts_of(model.examples, trace), leading_votes(model.examples, trace, BARS)
+    headline, photo = _headline(trace, verdicts, bool(model.channels)), _photo(trace, verdicts)
     title = wrap(headline, 20, WIDTH - 2 * MARGIN)
     top = MARGIN + 28 * len(title) + 40
     rows_top = top + max(photo.height, BAR * len(leaders)) + 56
@@ -86,7 +83,7 @@ def explain(recognizer: "Recognizer", image: Any, mask: Any = None) -> Explanati
     return Explanation(headline, trace.detections, verdicts, sheet)
 
 
-def _headline(trace: "Trace", verdicts: list[Verdict]) -> str:
+def _headline(trace: Trace, verdicts: list[Verdict], has_features: bool) -> str:
     count, shown = len(trace.detections), sum(not verdict.reason for verdict in verdicts)
     if count == 1:
         return f"Found {trace.detections[0].label}."
@@ -98,7 +95,7 @@ def _headline(trace: "Trace", verdicts: list[Verdict]) -> str:
             f"Nothing found. The best candidate, {best.example.caption} ({best.candidate.score:.2f}), "
             f"was rejected: {best.reason}."
         )
-    if not any(len(lookup.frames) for lookup in trace.query.lookups):
+    if has_features and not any(len(lookup.frames) for lookup in trace.lookups):
         return "Nothing found. The image gives no features: it is too plain or too small."
     return "Nothing found. No example got enough votes to be a candidate."
 
@@ -111,7 +108,7 @@ def _heading(pen: ImageDraw.ImageDraw, x: int, top: int, text: str, room: float 
     write(pen, (x, top - 15), text, 14, FAINT, room)
 
 
-def _photo(trace: "Trace", verdicts: list[Verdict]) -> Image.Image:
+def _photo(trace: Trace, verdicts: list[Verdict]) -> Image.Image:
     """The image with what was found, or else the best candidate. What a mask left out is dimmed."""
     query = trace.query
     photo = fitted(as_pil(query.picture.pixels), *PHOTO)
@@ -143,7 +140,7 @@ def _votes(sheet: Image.Image, leaders: list[Verdict], left: int, top: int) -> N
         write(pen, (end + 6, y + 27), votes_text(votes), 12, INK)
 
 
-def _rows(sheet: Image.Image, trace: "Trace", verdicts: list[Verdict], top: int, verified: bool) -> None:
+def _rows(sheet: Image.Image, trace: Trace, verdicts: list[Verdict], top: int, verified: bool) -> None:
     pen = ImageDraw.Draw(sheet)
     close_ups = [CloseUp(trace.query.picture, each.example.cutout, each.candidate) for each in verdicts]
     # A stand-in grid measures similarity in its own way, so it gets no colours beside a verifier's graphs.

@@ -7,12 +7,11 @@ import numpy as np
 from PIL import Image
 
 from graphrec import geometry
+from graphrec.api import Candidate, Cutout
 from graphrec.api.gabor import unit_amplitudes
 from graphrec.arrays import Array
 from graphrec.detection import Graph
 from graphrec.inputs.images import Picture
-from graphrec.pipeline.examples import Cutout
-from graphrec.pipeline.stages import Candidate
 from graphrec.show.canvas import INK, PANEL, PAPER, as_pil, smooth_layer
 from graphrec.show.reconstruction import BANK, reconstruct
 

@@ -3,20 +3,17 @@
 import math
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+from graphrec.api import Cutout, Example
 from graphrec.detection import Label
 from graphrec.errors import InputError
 from graphrec.inputs.files import natural
-from graphrec.pipeline.examples import Cutout, Example
+from graphrec.pipeline.model import Fitted
 from graphrec.show.canvas import FAINT, INK, PANEL, PAPER, as_pil, fitted
 from graphrec.show.text import write
-
-if TYPE_CHECKING:
-    from graphrec.recognizer import Recognizer
 
 EDGE, VEIL = (236, 0, 140), (255, 226, 242)
 AREA = 30e6  # pixels that a sheet's tiles may take together; more examples make smaller tiles
@@ -43,7 +40,7 @@ def tile(cutout: Cutout, side: int, marked: bool = False) -> Image.Image:
     return square
 
 
-def contact_sheet(recognizer: "Recognizer", labels: Iterable[Label | None] | None = None) -> Image.Image:
+def contact_sheet(recognizer: Fitted, labels: Iterable[Label | None] | None = None) -> Image.Image:
     """Every example, or those of some labels, with its label, id and file name.
 
     Pictures shrink as their number grows, so that the sheet stays small enough to open.
@@ -52,7 +49,7 @@ def contact_sheet(recognizer: "Recognizer", labels: Iterable[Label | None] | Non
     examples = sorted(model.examples, key=lambda example: (example.label is None, natural(example.caption)))
     if labels is not None:
         wanted = {labels} if isinstance(labels, str | int | float) else set(labels)
-        for label in wanted.difference(model.labels):
+        for label in wanted.difference(model.examples.labels):
             raise InputError(f"the model has no label {label!r}")
         examples = [example for example in examples if example.label in wanted]
     if not examples:

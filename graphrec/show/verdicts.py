@@ -5,18 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from graphrec import geometry
+from graphrec.api import Candidate, Example, Gallery
 from graphrec.arrays import Array
-from graphrec.pipeline.examples import Example
-from graphrec.pipeline.stages import Candidate
-
-if TYPE_CHECKING:
-    from graphrec.pipeline.model import Model
-    from graphrec.recognizer import Trace
+from graphrec.pipeline.searcher import Trace
 
 SHOWN = 4
 """The most found objects that get a close-up; and the most rejected ones, when nothing is found."""
@@ -73,15 +68,15 @@ def _distinct(verdicts: Iterable[Verdict], known: Iterable[Verdict] = ()) -> Ite
             yield verdict
 
 
-def leading_votes(model: "Model", trace: "Trace", count: int) -> list[Verdict]:
+def leading_votes(examples: Gallery, trace: Trace, count: int) -> list[Verdict]:
     """The read-out's candidates with the most votes."""
     ranked = sorted(trace.proposed, key=lambda candidate: -candidate.votes)
-    return list(islice(_distinct(Verdict(each, model.examples[each.example]) for each in ranked), count))
+    return list(islice(_distinct(Verdict(each, examples[each.example]) for each in ranked), count))
 
 
-def verdicts_of(model: "Model", trace: "Trace") -> list[Verdict]:
+def verdicts_of(examples: Gallery, trace: Trace) -> list[Verdict]:
     """The best objects found, then the best candidates that were rejected."""
-    others = [Verdict(each, model.examples[each.example]) for each in trace.verified or trace.proposed]
+    others = [Verdict(each, examples[each.example]) for each in trace.verified or trace.proposed]
     found = []
     for detection in trace.detections:
         # A detection keeps its candidate's example and score, but its placement may have been refined.
@@ -97,7 +92,7 @@ def verdicts_of(model: "Model", trace: "Trace") -> list[Verdict]:
     return [*found[:SHOWN], *(replace(each, reason=_reason(trace, each, holders)) for each in rejected)]
 
 
-def _silence(trace: "Trace", verdict: Verdict) -> str:
+def _silence(trace: Trace, verdict: Verdict) -> str:
     """Why a candidate is not reported even where it is the best; empty if it would be."""
     if verdict.example.label is None:
         return "what a counter-example matches is not reported"
@@ -105,7 +100,7 @@ def _silence(trace: "Trace", verdict: Verdict) -> str:
     return f"its score is below the threshold of {threshold:g}" if verdict.candidate.score < threshold else ""
 
 
-def _reason(trace: "Trace", verdict: Verdict, holders: list[Verdict]) -> str:
+def _reason(trace: Trace, verdict: Verdict, holders: list[Verdict]) -> str:
     """`holders` may have taken its place."""
     candidate = verdict.candidate
     if candidate.rejected or not trace.verified:

@@ -67,10 +67,12 @@ def test_the_ridge_solves_its_equation(shots, count):
     model = fitted(*shots(-20, -5, 5, 20), memory=("landmarks", {"count": count})).model_
     (channel,), ((spread, weights),) = model.channels, model.readout._fits
     origins = channel.memories[0].origins()
-    units = np.vstack([model.features_of(0, example).vectors() for example in range(20)]).astype(float)
+    units = np.vstack([model.channels[0].features_of(example).vectors() for example in range(20)]).astype(
+        float
+    )
     units /= np.linalg.norm(units, axis=1, keepdims=True)
     kernel = np.exp(1.2 * (units @ units[origins].T - 1) / spread)
-    targets = np.eye(5)[model.label_of[channel.owners]]
+    targets = np.eye(5)[model.examples.label_of[channel.owners]]
     expected = np.linalg.solve(kernel.T @ kernel + 0.01 * kernel[origins], kernel.T @ targets)
     assert len(origins) == min(count, 40)
     np.testing.assert_allclose(kernel @ weights, kernel @ expected, atol=0.02)

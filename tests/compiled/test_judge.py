@@ -5,14 +5,14 @@ from importlib.resources import files
 import numpy as np
 import pytest
 from compiled.wild import spoiled, texture
+from graphrec_plugins.verifiers.judge import SIDES
 from numpy.lib.stride_tricks import sliding_window_view
 
 from graphrec import geometry
-from graphrec.pipeline.verifiers.judge import SIDES
 from graphrec_ext import judge
 from graphrec_ext.warp import Mipmap
 
-WEIGHTS = files("graphrec.pipeline.verifiers") / "judge.npz"
+WEIGHTS = files("graphrec_plugins.verifiers") / "judge.npz"
 PIXELS = texture(np.random.default_rng(0), 160, 170)
 IMAGE = Mipmap(PIXELS)
 FRAME = judge.Frame(np.diag([80.0, 60, 1]), (1, 0, 0.3, -0.2))

@@ -6,8 +6,8 @@ from compiled.wild import WILD, spoiled, texture
 from scipy import ndimage
 
 from graphrec import geometry
+from graphrec.api.pixels import planes
 from graphrec.demo import drawings
-from graphrec.pipeline.views.pixels import planes
 from graphrec_ext.parquets import Code, cells, turned_parquets
 from graphrec_ext.warp import Mipmap
 

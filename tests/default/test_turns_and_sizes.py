@@ -120,6 +120,6 @@ def test_on_a_conveyor_belt_the_pose_is_still_refined(narrowed):
 
 def test_a_narrow_search_describes_fewer_features(recognizer):
     def features(recognizer):
-        return len(recognizer.trace(shown("coffee")[0]).query.lookups[0].frames)
+        return len(recognizer.trace(shown("coffee")[0]).lookups[0].frames)
 
     assert features(recognizer) > features(recognizer.set_params(rotation=0, scale=1))

@@ -12,12 +12,12 @@ from faults.mutations import mutated_bytes, mutated_tree, pick
 from PIL import Image
 from saved_models.regenerate import examples
 
+from graphrec.api import Search
 from graphrec.config.recipe import recipe_of
 from graphrec.inputs.images import read_image
 from graphrec.inputs.sets import read_examples
 from graphrec.pipeline.intake import take_examples
 from graphrec.pipeline.model import Model
-from graphrec.pipeline.stages import Search
 from graphrec.work import Work
 
 MANIFESTS = (

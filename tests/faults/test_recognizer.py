@@ -180,11 +180,11 @@ def test_a_part_from_elsewhere_is_refused_by_name(tmp_path, change, message):
         graphrec.load(path)
 
 
-def test_a_model_that_could_not_be_opened_is_not_saved(tmp_path):
+def test_a_model_with_a_read_out_from_a_script_is_saved_and_opened(tmp_path):
     class Mine(type(learn("model-graph").model_.readout)):
         pass
 
     recognizer = graphrec.Recognizer("model-graph", readout=Mine()).fit(**examples())
-    with pytest.raises(ModelError, match="could not be opened again"):
-        recognizer.save(tmp_path / "a.grec")
-    assert not list(tmp_path.iterdir())
+    recognizer.save(tmp_path / "a.grec")
+    opened = graphrec.load(tmp_path / "a.grec")
+    assert type(opened.model_.readout) is Mine and answers(opened) == answers(recognizer)

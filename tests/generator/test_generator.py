@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 import pytest
+from graphrec_plugins.verifiers import judge
 
-from graphrec.pipeline.verifiers import judge
 from training import matches, pairs
 from training.truth import DIFFERENT, SAME, Truth
 from training.world.scenes import THEMES, World

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from graphrec_plugins.parquet import Parquet
+from graphrec_plugins.readouts.network import Network
 from scipy.ndimage import gaussian_filter
 
 import graphrec
 from graphrec.api import Calculator, Features, SettingError, View
 from graphrec.api.gabor import GaborBank, unit_amplitudes
-from graphrec.pipeline.readouts.network import Network
 
 DISC = np.hypot(*np.mgrid[-40:40, -40:40]) < 34
 LABELS = ["a", "a", "b", "b", "c", "c", "d", "d"]
@@ -128,15 +128,16 @@ def test_saliencies_candidates_and_scores_follow_the_equations(dictionary, weigh
     )
     table = [(f, t) for f in parquets(image, None) for t, entry in enumerate(entries) if match(f, *entry[:2])]
     found = np.isin(range(len(entries)), [t for _, t in table])
-    trace = learned(categories=categories, theta=theta, weighting=weighting).trace(image)
+    recognizer = learned(categories=categories, theta=theta, weighting=weighting)
+    trace = recognizer.trace(image)
     candidates = set(range(8))
     for (name, column), factor in zip(
         (categories or {"example": range(8)}).items(), np.ravel(theta), strict=True
     ):
         saliencies = plain_saliencies(counts, found, column, weighting)
         salient = {c for c, value in saliencies.items() if value >= factor * max(saliencies.values())}
-        assert trace.query.notes["saliencies"][name] == pytest.approx(saliencies)
-        assert set(trace.query.notes["salient"][name]) == salient
+        assert recognizer.saliencies(image)[name] == pytest.approx(saliencies)
+        assert set(recognizer.salient_categories(image)[name]) == salient
         candidates &= {example for example in range(8) if column[example] in salient}
     assert {each.example for each in trace.proposed} == candidates and len(candidates) > 1
     for example in candidates:

@@ -5,10 +5,10 @@ import pickle
 import numpy as np
 import pytest
 from graphrec_plugins.grids import Grid, Node, Square
+from graphrec_plugins.readouts.taxonomy import branches_of, descend
 
 import graphrec
 from graphrec.api import View, Work
-from graphrec.pipeline.readouts.taxonomy import branches_of, descend
 
 SMALL = ("neural-map", {"neurons": 40})
 

@@ -1,1 +1,0 @@
-"""Read-outs: from matches to candidates."""

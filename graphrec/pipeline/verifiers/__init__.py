@@ -1,1 +1,0 @@
-"""Verifiers: from candidates to placed and scored graphs."""

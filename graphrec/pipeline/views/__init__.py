@@ -1,1 +1,0 @@
-"""Framings: from pictures to the views that calculators see."""

@@ -1,0 +1,138 @@
+"""Approximate nearest neighbours by cosine, in inverted lists under a two-level quantizer."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphrec.api import Array, Matches, ModelError, State, stored
+from graphrec_ext import ranges
+from graphrec_ext.lists import Lists, project, quantise, search, sums
+
+WHITENING = 0.25
+"""A component is divided by this power of its variance; a half would whiten it wholly."""
+ROUNDS = 4
+"""Of k-means, at each level."""
+TRAINING = 24
+"""Codes that k-means sees for each centre."""
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Centres vectors, keeps their leading principal components, half whitens them, and rounds
+    the direction that is left to bytes."""
+
+    matrix: Array
+    offset: Array
+
+    @classmethod
+    def fit(cls, sample: Array, dimensions: int) -> "Projection":
+        """From float32 rows; any number will do, even none. `dimensions` is a multiple of 16."""
+        count, width = sample.shape
+        mean = sample.sum(axis=0) / np.float32(count + 1)
+        centred = sample - mean
+        variances, axes = np.linalg.eigh((centred.T @ centred).astype(float))
+        variances, axes = variances[::-1][:dimensions].clip(0), axes[:, ::-1][:, :dimensions]
+        floor = variances.sum() * max(1e-3, 1 / (count + 1)) + 1e-12  # a small sample hides directions
+        matrix = np.zeros((width, min(dimensions, -(-width // 16) * 16)), np.float32)
+        matrix[:, : axes.shape[1]] = axes * (1 + variances / floor) ** -WHITENING
+        return cls(matrix, mean @ matrix)
+
+    def __call__(self, rows: Array) -> Array:
+        """int8 codes."""
+        return project(np.ascontiguousarray(rows, np.float32), self.matrix, self.offset)
+
+    def state(self) -> State:
+        return {"matrix": self.matrix, "offset": self.offset}
+
+    @classmethod
+    def restore(cls, state: State, width: int) -> "Projection":
+        matrix = stored(state, "matrix", np.float32, (width, None))
+        if matrix.shape[1] not in range(16, 257, 16):
+            raise ModelError("the projection has an impossible width")
+        return cls(matrix, stored(state, "offset", np.float32, matrix.shape[1:]))
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Two levels of k-means. Its leaves name the lists, so finding one costs the root of their number."""
+
+    trunk: Lists
+    branches: Lists
+
+    @classmethod
+    def fit(cls, codes: Array, leaves: int, seed: int) -> "Tree":
+        """About so many leaves, each with a like share of the codes. There must be a code."""
+        rng = np.random.default_rng(seed)
+        leaves = max(1, min(leaves, len(codes)))
+        codes = codes[rng.permutation(len(codes))[: TRAINING * leaves]]
+        count = min(leaves, 16 * math.ceil(1.5 * math.sqrt(leaves) / 16))
+        few = codes[: 4 * TRAINING * count]
+        trunk = _k_means(few, np.zeros(len(few), np.int32), np.array([count]))
+        homes = _nearest(trunk, codes)
+        shares = np.bincount(homes, minlength=count) * (leaves / len(codes))
+        return cls(trunk, _k_means(codes, homes, np.ceil(shares).astype(int)))
+
+    @property
+    def leaves(self) -> int:
+        return int(self.branches.ids.max(initial=0)) + 1
+
+    def levels(self, branches: int, leaves: int) -> list[tuple[Sequence[Lists], int]]:
+        """The levels of a `search` that finds the nearest leaves within the nearest branches."""
+        return [((self.trunk,), branches), ((self.branches,), leaves)]
+
+
+def _nearest(lists: Lists, codes: Array, probes: Array | None = None) -> Array:
+    return search([((lists,), 1)], codes, probes)[0][:, 0]
+
+
+def _k_means(codes: Array, groups: Array, counts: Array) -> Lists:
+    """Spherical k-means within each group of shuffled codes. Centres that end up empty are dropped."""
+    order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups, minlength=len(counts))
+    firsts = order[np.arange(len(order)) - (np.cumsum(sizes) - sizes)[groups[order]] < counts[groups[order]]]
+    centres, homes, origin = codes[firsts], groups[firsts], np.zeros(codes.shape[1], np.float32)
+    for round_ in range(ROUNDS + 1):
+        lists = Lists.pack(centres, np.arange(len(centres), dtype=np.int32), homes, len(counts))
+        if round_ < ROUNDS:
+            nearest = _nearest(lists, codes, groups[:, None].copy()).clip(0)
+            used = np.bincount(nearest, minlength=len(centres)) > 0
+            centres, homes = quantise(sums(codes, nearest, len(centres))[used], origin), homes[used]
+    return lists
+
+
+def matches_of(entries: Array, similarities: Array) -> Matches:
+    """What `search` returned, without its missing matches."""
+    if ranges.below(entries.ravel(), 2**31):
+        return Matches.of_rows(entries, similarities)
+    found = entries >= 0
+    return Matches(np.cumsum([0, *found.sum(axis=1)], dtype=np.int64), entries[found], similarities[found])
+
+
+def lists_state(lists: Lists) -> State:
+    """The arrays of some lists."""
+    return {"bytes": lists.bytes, "ids": lists.ids, "starts": lists.starts}
+
+
+def restore_lists(state: State, width: int, ids_below: int) -> Lists:
+    """Lists from their arrays, checked."""
+    blocks = stored(state, "bytes", np.uint8, (None, width // 4, 16, 4))
+    ids, starts = (
+        stored(state, "ids", np.int32, (len(blocks), 16)),
+        stored(state, "starts", np.int32, (None,)),
+    )
+    if ids.max(initial=-1) >= ids_below:
+        raise ModelError("a list holds an entry that does not exist")
+    try:
+        return Lists(blocks, ids, starts)
+    except ValueError as error:
+        raise ModelError(str(error)) from error
+
+
+def merged(segments: Sequence[Lists], new_ids: Array | None = None) -> Lists:
+    """One set of lists with the entries of all. `new_ids` renumbers them, and drops those at -1."""
+    codes, ids, homes = map(np.concatenate, zip(*(segment.unpack() for segment in segments), strict=True))
+    if new_ids is not None:
+        kept = new_ids[ids] >= 0
+        codes, ids, homes = codes.compress(kept, axis=0), new_ids[ids[kept]], homes[kept]
+    return Lists.pack(codes, ids, homes, len(segments[0].starts) - 1)

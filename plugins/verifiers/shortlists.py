@@ -1,0 +1,184 @@
+"""Which candidates get a glance, a look and a close look. No choice here depends on the threshold."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+
+from graphrec_ext.regions import Overlay, places_of
+
+from . import look_alikes, prints
+from .trials import Trial, Trials, best_first
+
+GLANCES = 0.3
+"""An image gets so many glances for each pixel of its side (the root of its area, at the finest view)."""
+PROMISING, MORE_GLANCES = 0.0, 0.3
+"""Glances go on until this share of that number, in a row, has brought no new place with these log-odds."""
+HOPEFUL, PLAUSIBLE = -2.8, -2.0
+"""The log-odds that earn a look, and a close look."""
+CLOSE_FIT = 0.52
+"""A coarse graph this similar earns a close look too, since a small slip of its map can put the judge off."""
+MANY_VOTES = 20
+"""The first candidate at a place that has so many gets a look, whatever the glance says."""
+MOSTLY_THERE, MUCH_SMALLER = 0.5, 0.3
+"""If its graph is this similar, it is judged again without any finds on it under this share of its size."""
+SURE, COPY_LEADERS = 2.0, 4
+"""A place with lower log-odds, or one of so many that lead the vote, is searched for an exact copy."""
+EACH_LABEL, EACH_PLACE = 2, 5
+"""The most looks at one place."""
+BEHIND_AT_A_GLANCE, BEHIND = 4.0, 2.5
+"""A rival that trails its place's leader by more log-odds goes no further."""
+WAVE, DEEPEST = 8, 40
+"""In a closed set, candidates get a glance so many at a time, up to so many."""
+FAR_BEHIND, LIKELY = 0.4, 0.0
+"""There, once one has these log-odds, those with less than this share of its strength are passed over."""
+
+
+def by_place(trials: Sequence[Trial]) -> list[list[Trial]]:
+    """Those of about one size and position together, each group led by the first of them."""
+    groups: dict[int, list[Trial]] = {}
+    leaders = places_of([each.cutout.region for each in trials], [each.matrix for each in trials])
+    for trial, leader in zip(trials, leaders, strict=True):
+        groups.setdefault(leader, []).append(trial)
+    return list(groups.values())
+
+
+def _contenders(rivals: Sequence[Trial], behind: float, each_label: int) -> list[Trial]:
+    """Of rivals for one place, best first."""
+    taken, chosen = Counter[int](), list[Trial]()
+    for trial in rivals:
+        if trial.odds < rivals[0].odds - behind or len(chosen) == EACH_PLACE:
+            break
+        if taken[trial.label] < each_label:
+            taken[trial.label] += 1
+            chosen.append(trial)
+    return chosen
+
+
+def open_set(trials: Trials, zoom: float) -> list[Trial]:
+    """Look wherever an object may be. Returns the candidates that had a look, whose odds are then
+    those beyond the bar. `zoom` is that of the finest view."""
+    _glance_around(trials, zoom)
+    ranked = best_first(trials.seen)
+    places = by_place([each for each in ranked if trials.margin(each) > HOPEFUL] or ranked[:1])
+    looked = [each for place in places for each in _contenders(place, BEHIND_AT_A_GLANCE, EACH_LABEL)]
+    favourites = [
+        place[0] for place in by_place([each for each in trials.seen if each.candidate.votes > MANY_VOTES])
+    ]
+    looked = list(dict.fromkeys([*looked, *favourites]))
+    trials.look(looked)
+    trials.slide(looked)
+    places = by_place(
+        [
+            each
+            for each in best_first(looked)
+            if trials.margin(each) > PLAUSIBLE or each.similarity > CLOSE_FIT
+        ]
+    )
+    for trial in set(looked).difference(*places):
+        trial.odds = trials.margin(trial)
+    looked += _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
+    _seek_copies(trials, looked)
+    _look_around_finds(trials, [each for each in favourites if each.odds < 0], looked)
+    return looked
+
+
+def _glance_around(trials: Trials, zoom: float) -> None:
+    count = WAVE + round(GLANCES * math.sqrt(math.prod(trials.query.picture.size)) / zoom)
+    run, promising = max(WAVE, round(MORE_GLANCES * count)), list[Trial]()
+    while fresh := trials.glance(count):
+        promising += [each for each in fresh if trials.margin(each) > PROMISING]
+        if not {place[0] for place in by_place(promising)}.intersection(fresh[-run:]):
+            break
+        count = run = max(run, len(trials.seen) // 4)
+
+
+def _seek_copies(trials: Trials, looked: list[Trial]) -> None:
+    """Among the vote's leaders, and wherever a graph fits well but the judge is not sure."""
+    sure = [each for each in looked if each.odds > SURE]
+    doubted = [each for each in looked if each.odds <= SURE and each.similarity > MOSTLY_THERE]
+    rivals = list(dict.fromkeys([*sure, *best_first(doubted), *trials.seen[:COPY_LEADERS]]))
+    settled = set(sure)
+    for place in by_place(rivals):
+        if place[0] in settled:
+            continue
+        for trial in place:
+            trials.take_if_copy(trial)
+            if trial.is_copy:
+                if trial not in looked:
+                    looked.append(trial)
+                break
+
+
+def _look_around_finds(trials: Trials, doubted: list[Trial], looked: list[Trial]) -> None:
+    """A small object on top of a large one looks like a change of its print, unless it is known."""
+    doubted = [each for each in doubted if each.similarity > MOSTLY_THERE]
+    if not doubted:
+        return
+    both = doubted + [each for each in looked if each.odds > SURE]
+    overlay = Overlay([each.cutout.region for each in both], [each.matrix for each in both])
+    for index, trial in enumerate(doubted):
+        on_top = [
+            both[other]
+            for other in overlay.under(index, 0.5)
+            if other >= len(doubted) and overlay.span(other) < MUCH_SMALLER * overlay.span(index)
+        ]
+        if on_top:
+            trials.look_around(trial, on_top)
+
+
+def _settle(trials: Trials, contests: Sequence[tuple[list[Trial], list[Trial]]]) -> list[Trial]:
+    """Look closely at each place's contenders. Its other candidates then stay behind the winner.
+    Returns the members of families that joined in."""
+    contenders = [each for _, close in contests for each in close]
+    if not trials.query.label_only:
+        list(trials.query.work.map(partial(look_alikes.turn_rightly, trials), contenders))
+    trials.look_closely(contenders)
+    for trial in () if trials.query.wanted else chain.from_iterable(place for place, _ in contests):
+        trial.odds = trials.margin(trial) - prints.loss(trials, trial)
+    joined = []
+    for place, close in contests:
+        kin = [
+            member for each in close if each.candidate.family for member in look_alikes.kin_of(trials, each)
+        ]
+        look_alikes.tell_apart(trials, close + kin)
+        joined += kin
+        ceiling = max(each.odds for each in close + kin) - 0.01
+        for trial in place:
+            if trial not in close:
+                trial.odds = min(trial.odds, ceiling)
+    return joined
+
+
+def closed_set(trials: Trials, wanted: int, label_only: bool) -> list[Trial]:
+    """Look until the best labels are clear. Returns the candidates that had a look, best first."""
+    strengths = [each.score / (1 - each.score + 1e-9) for each in trials.candidates[:WAVE]]
+    trials.glance(sum(strength >= FAR_BEHIND * strengths[0] for strength in strengths))
+    while len(trials.seen) < len(trials.candidates):
+        settled = len(trials.seen) >= DEEPEST or max(each.odds for each in trials.seen) > LIKELY
+        if settled and len({each.label for each in trials.seen}) >= wanted:
+            break
+        trials.glance(WAVE)
+    rivals = best_first(trials.seen)
+    looked = _with_leaders(rivals, _contenders(rivals, BEHIND_AT_A_GLANCE, EACH_LABEL), wanted)
+    if label_only and _is_one_label(looked):
+        return looked
+    trials.look(looked)
+    trials.slide(looked)
+    looked = best_first(looked)
+    close = _with_leaders(looked, _contenders(looked, BEHIND, 1), wanted)
+    if not (label_only and _is_one_label(close)):
+        looked += _settle(trials, [(looked, close)])
+    return best_first(looked)
+
+
+def _with_leaders(rivals: Sequence[Trial], chosen: list[Trial], labels: int) -> list[Trial]:
+    firsts: dict[int, Trial] = {}
+    for trial in rivals:
+        firsts.setdefault(trial.label, trial)
+    return list(dict.fromkeys([*chosen, *list(firsts.values())[:labels]]))
+
+
+def _is_one_label(trials: Sequence[Trial]) -> bool:
+    return all(each.label == trials[0].label and not each.candidate.family for each in trials)
