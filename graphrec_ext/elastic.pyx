@@ -4,7 +4,6 @@ import numpy as np
 
 from libc.string cimport memset
 
-from .gil cimport begin_kernel, end_kernel
 from .maps cimport Map, array_of, map_of, product, through
 from .simd cimport current_level
 from .warp cimport Mipmap, gr_mipmap
@@ -70,10 +69,8 @@ cdef class ElasticGraph:
         self.cover, self.planes = cover, np.empty((GR_GRAPH_PLANES, gr_graph_stride(rows, columns)), np.float32)
         self.graph = gr_graph(&self.planes[0, 0], rows, columns, view.shape[0], x, y, zoom, plainness)
         with nogil:
-            begin_kernel()
             memset(self.graph.planes, 0, self.planes.shape[0] * self.planes.shape[1] * sizeof(float))
             failed = gr_make_graph(current_level())(&view[0, 0, 0], &cover[0, 0], &self.graph)
-            end_kernel()
         if failed:
             raise MemoryError
 
@@ -174,11 +171,9 @@ def match(
             each.table = np.empty((graph.graph.rows * graph.graph.columns, 2), np.float32)
             jobs[i].nodes, each.graph, each.from_pixels = &each.table[0, 0], graph, image.from_pixels
     with nogil:
-        begin_kernel()
         for i in range(count):
             jobs[i].match.matrix = product(image.to_pixels.m, jobs[i].match.matrix).m
             failed |= gr_match_graph(current_level())(jobs[i].graph, &image.image, &plan, jobs[i].match, jobs[i].nodes)
             jobs[i].match.matrix = product(image.from_pixels.m, jobs[i].match.matrix).m
-        end_kernel()
     if failed:
         raise MemoryError

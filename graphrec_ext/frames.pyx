@@ -5,7 +5,6 @@ import numpy as np
 from libc.math cimport cosf, sinf
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from .gil cimport begin_kernel, end_kernel
 from .maps cimport Map, map_of
 
 ctypedef struct Run:
@@ -36,7 +35,6 @@ def frames(const float[:, ::1] xy, const int32_t[:, ::1] members, const float[::
     cdef double *row
     cdef uint32_t node
     with nogil:
-        begin_kernel()
         for feature in range(total):
             while feature >= run.stop:
                 run += 1
@@ -54,7 +52,6 @@ def frames(const float[:, ::1] xy, const int32_t[:, ::1] members, const float[::
                 row = run.matrix.m + 3 * number
                 out[feature, number] = row[0] * x + row[1] * y + row[2]
                 out[feature, 2 + number] = row[0] * dx + row[1] * dy
-        end_kernel()
     if unknown:
         raise ValueError("a feature names a node that does not exist")
     return result

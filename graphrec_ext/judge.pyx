@@ -6,11 +6,16 @@ from libc.math cimport expf, fabs, fmax, fmin, hypot, log, sqrt
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from .gil cimport begin_kernel, end_kernel
 from .maps cimport Map, array_of, inverse, map_of, product, through
 from .simd cimport current_level
 from .warp cimport Mipmap, gr_mipmap
 from .weights cimport Layer, gr_layer
+
+# A map's facts are clipped to the range that the network was trained on, and scaled to about unit spread.
+cdef double SMALLEST = 16, USUAL = 80, LARGEST = 160, SIZE_GAIN = 2  # pixels of the frame's side
+cdef double MOST_STRETCH = 0.6, STRETCH_GAIN = 6, MOST_TILT = 0.7, TILT_GAIN = 4
+cdef double UPRIGHT_GAIN = 8  # the second measure of being upright falls to 0 at about 30 degrees
+cdef double BACKGROUND_WEIGHT = 1e-3  # of a node's drift; enough to keep the fit from being singular
 
 cdef extern from "judge.h" nogil:
     enum:
@@ -137,10 +142,10 @@ cdef class Frame:
         memcpy(facts, self.own, sizeof(self.own))
         memcpy(facts + OWN_FACTS, evidence, EVIDENCE * sizeof(float))
         facts += OWN_FACTS + EVIDENCE
-        facts[0] = 2 * log(fmin(fmax(sqrt(area) / fabs(depth), 16), 160) / 80)
-        facts[1] = 6 * fmin(hypot(a - d, b + c) / length, 0.6)
-        facts[2] = 4 * fmin(hypot(whole.m[6], whole.m[7]) / fabs(depth), 0.7)
-        facts[3], facts[4] = upright, fmax(0, 1 - 8 * (1 - upright))
+        facts[0] = SIZE_GAIN * log(fmin(fmax(sqrt(area) / fabs(depth), SMALLEST), LARGEST) / USUAL)
+        facts[1] = STRETCH_GAIN * fmin(hypot(a - d, b + c) / length, MOST_STRETCH)
+        facts[2] = TILT_GAIN * fmin(hypot(whole.m[6], whole.m[7]) / fabs(depth), MOST_TILT)
+        facts[3], facts[4] = upright, fmax(0, 1 - UPRIGHT_GAIN * (1 - upright))
 
     def patch(self, Mipmap image not None, matrix, int side):
         """float32 (5, side, side): an image in this frame, given the map from the example to it. The
@@ -195,7 +200,7 @@ cdef class Frame:
         moved = normal
         for row in range(nodes):
             for column in range(nodes):
-                weight, here = 1 if verdicts[row, column, 0] > zero else 1e-3, [column, row, 1]
+                weight, here = 1 if verdicts[row, column, 0] > zero else BACKGROUND_WEIGHT, [column, row, 1]
                 for i in range(3):
                     there[i] = here[i] + ((verdicts[row, column, DRIFT + i] - zero) / levels if i < 2 else 0)
                     for j in range(3):
@@ -219,9 +224,7 @@ cdef class Sample:
             raise ValueError("the patch does not fit the network")
         self.network, self.frame, self.mask = network, frame, np.array(patch[MASK])
         with nogil:
-            begin_kernel()
             gr_encode(current_level())(&network.network, &patch[0, 0, 0], &self.encoding)
-            end_kernel()
 
     @property
     def side(self):
@@ -277,13 +280,11 @@ def weigh(
     cdef float[:, ::1] answers = odds
     cdef uint8_t[:, :, :, ::1] verdicts = seen
     with nogil:
-        begin_kernel()
         for i in range(count):
             (<Sample> jobs[i]).weigh(
                 &image.image, image.to_pixels.m, &matrices[i, 0, 0], &evidence[i, 0],
                 &hidden[i, 0, 0] if hides else NULL, &answers[i, 0], &verdicts[i, 0, 0, 0] if with_verdicts else NULL,
             )
-        end_kernel()
     return odds, seen
 
 

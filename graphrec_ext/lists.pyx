@@ -5,7 +5,6 @@ import numpy as np
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from .gil cimport begin_kernel, end_kernel
 from .simd cimport current_level
 
 cdef extern from "lists.h" nogil:
@@ -63,11 +62,9 @@ def project(const float[:, ::1] rows, const float[:, ::1] matrix, const float[::
     result = _room_for_codes(rows.shape[0], matrix.shape[1], offset)
     cdef int8_t[:, ::1] codes = result
     with nogil:
-        begin_kernel()
         gr_project(current_level())(
             &rows[0, 0], rows.shape[0], rows.shape[1], &matrix[0, 0], &offset[0], matrix.shape[1], &codes[0, 0]
         )
-        end_kernel()
     return result
 
 
@@ -210,7 +207,6 @@ def search(levels, const int8_t[:, ::1] codes, const int32_t[:, ::1] probes=None
         lists = &probes[0, 0]
     cdef Level *level = plan
     with nogil:
-        begin_kernel()
         memset(chosen, 0, rows * sizeof(int32_t))
         while level < plan + depth:
             for at in range(rows * GR_BLOCK):
@@ -221,7 +217,6 @@ def search(levels, const int8_t[:, ::1] codes, const int32_t[:, ::1] probes=None
                 chosen, cosines = &leaders[0, 0], &similarities[0, 0]
             gr_leaders(current_level())(scores, ids, rows, level.count, cosines, chosen)
             lists, each, level = chosen, level.count, level + 1
-        end_kernel()
     if failed:
         raise MemoryError
     return results

@@ -4,7 +4,6 @@ import numpy as np
 
 from libc.stdlib cimport free
 
-from .gil cimport begin_kernel, end_kernel
 from .simd cimport current_level
 from .weights cimport Layer, gr_layer
 
@@ -49,9 +48,7 @@ def cells(const float[:, :, ::1] planes):
     result = np.empty((gr_cell_count(height), gr_cell_count(width), GR_LANES_PER_CELL), np.float32)
     cdef float[:, :, ::1] out = result
     with nogil:
-        begin_kernel()
         failed = gr_cells(current_level())(&planes[0, 0, 0], planes.shape[0], height, width, &out[0, 0, 0])
-        end_kernel()
     if failed:
         raise MemoryError
     return result
@@ -108,7 +105,6 @@ def turned_parquets(views, float radius, float floor, Code code=None):
     cdef Job *job
     cdef int rows, columns
     with nogil:
-        begin_kernel()
         for i in range(count):
             job = jobs + i
             rows, columns = gr_cell_count(job.height), gr_cell_count(job.width)
@@ -122,7 +118,6 @@ def turned_parquets(views, float radius, float floor, Code code=None):
                 )
                 made += job.made
         free(grid)
-        end_kernel()
     if failed:
         raise MemoryError
     return results[0][:made], results[1][:made], results[2][:made], [jobs[i].made for i in range(count)]

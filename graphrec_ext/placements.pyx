@@ -7,7 +7,6 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from .gil cimport begin_kernel, end_kernel
 from .simd cimport current_level
 
 cdef extern from "placements.h" nogil:
@@ -125,7 +124,6 @@ cdef class Ballot:
             if starts[row + 1] < starts[row]:
                 raise ValueError("the rows' starts do not rise")
         with nogil:
-            begin_kernel()
             for row in range(rows):
                 row_first = vote
                 worst = similarities[starts[row]] - ASSUMED_MARGIN if starts[row + 1] - starts[row] == 1 else 1e30
@@ -154,16 +152,13 @@ cdef class Ballot:
                         vote.image = (<gr_frame *> &seen[row, 0])[0]
                         vote.weight, vote.owner = sqrtf(similarities[at] - worst), owner
                         vote += 1
-            end_kernel()
         self.count = vote - <gr_vote *> &self.memory[0]
 
     def sow(self):
         """Sort the votes and find their seeds. `place` does this where it has not been done."""
         cdef int failed
         with nogil:
-            begin_kernel()
             failed = self._sow()
-            end_kernel()
         if failed:
             raise MemoryError
 
@@ -222,11 +217,9 @@ def place(ballots):
     cdef gr_vote_limits limits = rules.limits
     limits.most = min(limits.most, votes)
     with nogil:
-        begin_kernel()
         placed = ballot._sow()  # the last one, so that a lone ballot lets go of the GIL only once
         if not placed:
             placed = gr_place(current_level())(parts, count, <const gr_shape *> &rules.shapes[0, 0], &limits, out)
-        end_kernel()
     if placed < 0:
         raise MemoryError
     result = np.empty((placed, 3, 3))

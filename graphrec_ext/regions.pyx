@@ -8,7 +8,10 @@ from libc.stdint cimport uint8_t
 from .maps cimport Map, array_of, inverse, map_of, product, through
 
 cdef enum:
-    SAMPLES = 144
+    SAMPLES = 144  # a Fibonacci number, so that the golden ratio spreads them evenly
+
+cdef double GOLDEN = 0.618034
+cdef double NEAR = 3, ALIKE = 1.5  # one place: middles within a size over the first, sizes within the second
 
 ctypedef struct Spread:
     double x[SAMPLES]
@@ -54,7 +57,7 @@ cdef class Region:
         for i in range(SAMPLES):
             while before + lengths[row] <= <Py_ssize_t> ((i + 0.5) * (<double> total / SAMPLES)):
                 before, row = before + lengths[row], row + 1
-            column, passed = -1, <Py_ssize_t> (fmod(i * 0.618034, 1) * lengths[row])
+            column, passed = -1, <Py_ssize_t> (fmod(i * GOLDEN, 1) * lengths[row])
             while passed >= 0:
                 column += 1
                 passed -= self.mask[row, column] != 0
@@ -122,7 +125,7 @@ def places_of(list regions, list matrices):
         leaders[leading, 0], leaders[leading, 1], leaders[leading, 2], leaders[leading, 3] = x, y, size, i
         for j in range(leading + 1):
             u, v, smaller = x - leaders[j, 0], y - leaders[j, 1], fmin(size, leaders[j, 2])
-            if 9 * (u * u + v * v) < smaller * smaller and size + leaders[j, 2] < 2.5 * smaller:
+            if NEAR * NEAR * (u * u + v * v) < smaller * smaller and size + leaders[j, 2] < (1 + ALIKE) * smaller:
                 break
         found.append(<Py_ssize_t> leaders[j, 3])
         leading += j == leading

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .gil cimport begin_kernel, end_kernel
 from .maps cimport inverse, map_of, product
 from .simd cimport current_level
 
@@ -45,13 +44,11 @@ cdef class Mipmap:
             height, width = height // 2, width // 2
         cdef int level
         with nogil:
-            begin_kernel()
             for level in range(self.image.levels - 1):
                 gr_halve(current_level())(
                     self.image.pixels[level], self.image.height >> level, self.image.width >> level,
                     self.image.channels, <uint8_t *> self.image.pixels[level + 1],
                 )
-            end_kernel()
 
     def warp(self, matrix, int height, int width, bint colour):
         """float32 (3 or 1, height, width): luma, red - luma and blue - luma at `matrix` of each pixel."""
@@ -74,10 +71,8 @@ cdef class Mipmap:
             jobs[i].colours, jobs[i].height, jobs[i].width = out.shape[0], height, width
             results.append(planes)
         with nogil:
-            begin_kernel()
             for i in range(count):
                 gr_warp(current_level())(
                     &self.image, jobs[i].matrix.m, jobs[i].planes, jobs[i].colours, jobs[i].height, jobs[i].width
                 )
-            end_kernel()
         return results

@@ -6,6 +6,11 @@
  */
 #include "simd.h"
 
+#define FIT_ROUNDS 3     /* of reweighting */
+#define FIRST_LENIENCY 6 /* times the squared tolerance in the first, when there is no fit yet */
+#define DAMPING 0.002    /* holds back the similarity too, where the nodes leave it open */
+#define LONGEST_STEP 0.5 /* radii; a fit that moves the graph further is wild */
+
 /* Planes of `count` nodes: place about the graph's middle in units of its radius, move in pixels,
  * and the inverse covariance of that move. */
 typedef struct {
@@ -28,9 +33,9 @@ static void solve_symmetric(double a[8][9], int n, double *answer) {
  * similarity, as a share of the nodes' whole weight. */
 static void fit_moves(const moves *m, int freedom, float tolerance, float stiffness, double p[8]) {
     memset(p, 0, 8 * sizeof(double));
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < FIT_ROUNDS; round++) {
         vf sums[8][9] = {{{0}}};
-        const float leniency = 1 / (tolerance * tolerance * (round ? 1 : 6));
+        const float leniency = 1 / (tolerance * tolerance * (round ? 1 : FIRST_LENIENCY));
         for (int i = 0; i < m->count; i += VW) {
             const vf x = vf_load(m->x + i), y = vf_load(m->y + i), dx = vf_load(m->dx + i), dy = vf_load(m->dy + i),
                      zero = {0}, one = zero + 1;
@@ -53,7 +58,7 @@ static void fit_moves(const moves *m, int freedom, float tolerance, float stiffn
         for (int k = 0; k < freedom; k++)
             for (int l = k; l < 9; l++) a[k][l] = vf_sum(sums[k][l]);
         const double whole = (a[0][0] + a[1][1]) / 2 + 1e-9;
-        for (int k = 0; k < freedom; k++) a[k][k] += whole * (k < 4 ? 0.002 : stiffness);
+        for (int k = 0; k < freedom; k++) a[k][k] += whole * (k < 4 ? DAMPING : stiffness);
         solve_symmetric(a, freedom, p);
     }
 }
@@ -79,7 +84,7 @@ static void apply_fit(const double p[8], double x, double y, double radius, doub
                             p[7] * r,
                             1};
     for (int k = 0; k < 8; k++)
-        if (!(fabs(p[k]) < 0.5 * radius)) return;
+        if (!(fabs(p[k]) < LONGEST_STEP * radius)) return;
     multiply(matrix, out, matrix);
     multiply(matrix, step, matrix);
     multiply(matrix, in, matrix);

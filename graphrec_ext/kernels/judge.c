@@ -11,12 +11,18 @@
 
 enum { NEAR = 2, NEIGHBOURS = 21, GUARD = 32 };
 enum { MASK = 3, INSIDE = 4 };
-#define DARK 0.07f     /* added before taking logarithms, so that noise in the dark has no colour */
-#define FAINTEST 0.02f /* contrast under this is noise, and is not amplified further */
-#define CHROMA_GAIN 1.5f
-#define SOFT_LIMIT 3.0f  /* standardised values bend towards so many spreads */
-#define NOISE_FLOOR 8.0f /* in squared levels */
-#define SHORT_CODE 8.0f  /* in levels; a shorter code says little, and stays short */
+#define DARK 0.07f              /* added before taking logarithms, so that noise in the dark has no colour */
+#define FAINTEST 0.02f          /* contrast under this is noise, and is not amplified further */
+#define CHROMA_GAIN 1.5f        /* colour differences are smaller than the luma's */
+#define RED_IN_GREEN 0.509370f  /* 0.299 / 0.587, from the luma's shares */
+#define BLUE_IN_GREEN 0.194208f /* 0.114 / 0.587 */
+#define RED_GAIN 0.6f           /* so that log(red / green) spans about -1 to 1 */
+#define SPREAD_UNITS 10         /* in the whole range, so that a usual spread has a logarithm near 0 */
+#define LEAST_RESIDUE 0.01f     /* closer copies differ only by rounding */
+#define FULL_MASK 8             /* levels of the mask from which a gradient counts in full */
+#define SOFT_LIMIT 3.0f         /* standardised values bend towards so many spreads */
+#define NOISE_FLOOR 8.0f        /* in squared levels */
+#define SHORT_CODE 8.0f         /* in levels; a shorter code says little, and stays short */
 
 enum {
     LARGE_MAP = (GR_MOST_SIDE / 2 + 2) * (GR_MOST_SIDE / 2 + 2) * GR_MOST_ENCODED,
@@ -74,9 +80,9 @@ static void pool_nodes(const float *planes, int side, gr_encoding *out) {
         const vf base = vf_load(out->nodes[0] + i) + DARK, r = vf_load(out->nodes[1] + i),
                  b = vf_load(out->nodes[2] + i), least = vf_splat(DARK / 2);
         const vf red = vf_log(vf_max(base + r, least)), blue = vf_log(vf_max(base + b, least)),
-                 green = vf_log(vf_max(base - 0.509370f * r - 0.194208f * b, least));
+                 green = vf_log(vf_max(base - RED_IN_GREEN * r - BLUE_IN_GREEN * b, least));
         /* Each spans about -1 to 1. */
-        const vf colour[3] = {(red + green + blue) / 4.0f + 1.0f, 0.6f * (red - green),
+        const vf colour[3] = {(red + green + blue) / 4.0f + 1.0f, RED_GAIN * (red - green),
                               0.5f * blue - 0.25f * (red + green)};
         const vf weight = vf_load(out->nodes[MASK] + i) * vf_load(out->nodes[INSIDE] + i);
         for (int c = 0; c < 3; c++) vf_store(out->nodes[c] + i, colour[c]), sums[c] += weight * colour[c];
@@ -114,7 +120,7 @@ void GR_KERNEL(gr_standardise)(const float *planes, int side, gr_encoding *out) 
                                 signed_levels(0.5f * (inside * (vf_load(at + MASK * plane) + 1.0f) - 1.0f))));
         }
     pool_nodes(planes, side, out);
-    out->statistics[3] = logf(10 * spread);
+    out->statistics[3] = logf(SPREAD_UNITS * spread);
 }
 
 GR_INLINE vf level_of(const uint8_t *pixels, int channel) {
@@ -127,7 +133,7 @@ void GR_KERNEL(gr_residues)(const uint8_t *example, const uint8_t *seen, int sid
     vf apart[2] = {{0}}, whole[2] = {{0}};
     for (int y = 2; y < side; y++)
         for (int at = y * row + 4; at < y * row + 4 + 4 * side; at += 4 * VW) {
-            const vf mask = vf_max(level_of(seen + at, MASK), (vf){0}), near = vf_min(mask, vf_splat(8));
+            const vf mask = vf_max(level_of(seen + at, MASK), (vf){0}), near = vf_min(mask, vf_splat(FULL_MASK));
             for (int c = 0; c < 3; c++) {
                 const vf a = level_of(example + at, c), b = level_of(seen + at, c);
                 apart[0] += mask * (a - b) * (a - b), whole[0] += mask * (a * a + b * b + NOISE_FLOOR);
@@ -139,7 +145,7 @@ void GR_KERNEL(gr_residues)(const uint8_t *example, const uint8_t *seen, int sid
             }
         }
     for (int k = 0; k < GR_RESIDUES; k++)
-        residues[k] = 1 + logf((vf_sum(apart[k]) + 1) / (vf_sum(whole[k]) + 1) + 0.01f);
+        residues[k] = 1 + logf((vf_sum(apart[k]) + 1) / (vf_sum(whole[k]) + 1) + LEAST_RESIDUE);
 }
 
 void GR_KERNEL(gr_encode)(const gr_network *network, const float *planes, gr_encoding *out) {

@@ -9,6 +9,26 @@
 
 enum { FAR = 2, SIDE = 2 * FAR + 1, MOVES = SIDE * SIDE };
 
+/* Under these, a cell's values are noise and stay short when it is normalised. */
+#define FAINT_SHARE 0.12f    /* texture, as a share of the object's mean energy, */
+#define FAINT_TEXTURE 0.003f /* plus this */
+#define FAINT_SLOPE 0.03f    /* a gradient: the mean energy plus this */
+#define FAINT_ENERGY 0.01f   /* the energy itself: the mean plus this */
+#define FAINT_CHROMA 0.09f   /* the colours' squared gradients */
+
+#define COLOUR_EDGE 0.7f     /* the weight of a colour edge among the luma's */
+#define FINE_HARMONICS 1.3f  /* a gain for the higher harmonics, which are weaker */
+#define NEAR_EDGE 0.3f       /* the weight of an inner node whose neighbours are off the object, */
+#define WELL_INSIDE 0.7f     /* and what they add by being on it */
+#define RIM_PEAK 1.3f        /* the outline's weight is a tent over the cover, cut off at 1, */
+#define RIM_SLOPE 5.0f       /* that ends about a quarter either side of a half */
+#define CLEAR_POWER 6        /* of the cover, so that a little background discounts a node's colour */
+#define CLEAR_POWER_PLAIN 3  /* more on a plain object, where any contrast is the background's */
+#define SHIFT_LIGHT 0.2f     /* the weight of lightness in the mean shift; shading spreads it */
+#define WIDE_SHIFT 4.0f      /* the inverse squared bandwidth of its first round */
+#define NARROW_SHIFT 20.0f   /* and of the later ones */
+#define STRONGEST_CAST 0.45f /* a greater change of colour is another object, not another lamp */
+
 /* A graph's planes, after its normalised cells. */
 enum {
     WAVES = GR_LANES_PER_CELL,          /* the complex responses */
@@ -93,23 +113,23 @@ static void normalise(const workspace *w, const float *inside, float *out, int s
     const int plane = w->graph->rows * w->graph->columns;
     vf total = {0}, weight = {0};
     EACH_NODE(i, w->count) total += vf_load(inside + i) * vf_load(w->cells + i), weight += vf_load(inside + i);
-    const float energy = vf_sum(total) / (vf_sum(weight) + 1e-6f), faint = 0.12f * energy + 0.003f,
-                gentle = energy + 0.03f;
+    const float energy = vf_sum(total) / (vf_sum(weight) + 1e-6f), faint = FAINT_SHARE * energy + FAINT_TEXTURE,
+                gentle = energy + FAINT_SLOPE;
     EACH_NODE(i, w->count) {
         vf c[GR_LANES_PER_CELL], colour = {0}, texture = {0};
         for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) c[lane] = vf_load(w->cells + lane * plane + i);
         for (int lane = GR_RED_SLOPE; lane < GR_LANES_PER_CELL; lane += 2) {
             const vf x = c[lane], y = c[lane + 1];
-            c[GR_HARMONIC2] += 0.7f * energy * (x * x - y * y);
-            c[GR_HARMONIC2 + 1] += 1.4f * energy * x * y;
+            c[GR_HARMONIC2] += COLOUR_EDGE * energy * (x * x - y * y);
+            c[GR_HARMONIC2 + 1] += 2 * COLOUR_EDGE * energy * x * y;
             colour += x * x + y * y;
         }
         for (int lane = GR_HARMONIC2; lane < GR_RED_SLOPE; lane++)
-            c[lane] *= lane < GR_HARMONIC4 ? 1 : 1.3f, texture += square(c[lane]);
+            c[lane] *= lane < GR_HARMONIC4 ? 1 : FINE_HARMONICS, texture += square(c[lane]);
         const vf slope = 1.0f / vf_sqrt(square(c[GR_SLOPE]) + square(c[GR_SLOPE + 1]) + gentle * gentle);
         texture = 1.0f / vf_sqrt(texture + faint * faint);
-        colour = 1.0f / vf_sqrt(colour + 0.09f);
-        c[GR_ENERGY] /= c[GR_ENERGY] + energy + 0.01f;
+        colour = 1.0f / vf_sqrt(colour + FAINT_CHROMA);
+        c[GR_ENERGY] /= c[GR_ENERGY] + energy + FAINT_ENERGY;
         for (int lane = GR_SLOPE; lane < GR_LANES_PER_CELL; lane++)
             c[lane] *= lane < GR_HARMONIC2 ? slope : lane < GR_RED_SLOPE ? texture : colour;
         for (int lane = 0; lane < GR_LANES_PER_CELL; lane++) vf_store(out + lane * stride + i, c[lane]);
@@ -130,9 +150,11 @@ int GR_KERNEL(gr_make_graph)(const float *view, const float *cover, gr_graph *gr
     EACH_NODE(i, n) {
         const vf here = vf_load(w.inside + i), near = vf_load(w.support + i), smooth = 0.5f * (here + near);
         const vf real = vf_select(vi_lanes() + i < plane, vf_splat(1), (vf){0});
-        vf_store(planes + INSIDE * n + i, square(here) * (0.3f + 0.7f * square(near)));
-        vf_store(planes + RIM * n + i, real * vf_min(positive(1.3f - 5.0f * vf_abs(smooth - 0.5f)), vf_splat(1)));
-        vf_store(planes + CLEAR * n + i, vf_exp(vf_log(smooth + 0.01f) * (6 + 3 * graph->plainness)));
+        vf_store(planes + INSIDE * n + i, square(here) * (NEAR_EDGE + WELL_INSIDE * square(near)));
+        vf_store(planes + RIM * n + i,
+                 real * vf_min(positive(RIM_PEAK - RIM_SLOPE * vf_abs(smooth - 0.5f)), vf_splat(1)));
+        vf_store(planes + CLEAR * n + i,
+                 vf_exp(vf_log(smooth + 0.01f) * (CLEAR_POWER + CLEAR_POWER_PLAIN * graph->plainness)));
     }
     for (int y = 0, i = 0; y < graph->rows; y++)
         for (int x = 0; x < graph->columns; x++, i++) {
@@ -173,7 +195,6 @@ static void look(workspace *w, const gr_mipmap *image, int with_waves) {
 
 /* Exposure and white balance: the commonest difference of lightness and colour, found by mean shift. */
 static void find_shift(workspace *w) {
-    const float strongest_cast = 0.45f;
     float shift[3] = {0};
     for (int round = 0; round < 3; round++) {
         vf sums[4] = {{0}};
@@ -181,14 +202,15 @@ static void find_shift(workspace *w) {
             vf d[3];
             for (int c = 0; c < 3; c++)
                 d[c] = vf_load(w->seen + (GR_LIGHT + c) * w->stride + i) - own(w, GR_LIGHT + c, i);
-            const vf off = 0.2f * square(d[0] - shift[0]) + square(d[1] - shift[1]) + square(d[2] - shift[2]);
-            const vf weight = vf_load(w->inside + i) * own(w, CLEAR, i) / square(1.0f + off * (round ? 20.0f : 4.0f));
+            const vf off = SHIFT_LIGHT * square(d[0] - shift[0]) + square(d[1] - shift[1]) + square(d[2] - shift[2]);
+            const vf weight =
+                vf_load(w->inside + i) * own(w, CLEAR, i) / square(1.0f + off * (round ? NARROW_SHIFT : WIDE_SHIFT));
             for (int c = 0; c < 3; c++) sums[c] += weight * d[c];
             sums[3] += weight;
         }
         const float total = vf_sum(sums[3]) + 1e-9f;
         for (int c = 0; c < 3; c++) shift[c] = vf_sum(sums[c]) / total;
-        const float room = strongest_cast / (sqrtf(shift[1] * shift[1] + shift[2] * shift[2]) + 1e-6f);
+        const float room = STRONGEST_CAST / (sqrtf(shift[1] * shift[1] + shift[2] * shift[2]) + 1e-6f);
         if (room < 1) shift[1] *= room, shift[2] *= room;
     }
     memcpy(w->shift, shift, sizeof shift);

@@ -1,2 +1,0 @@
-cdef void begin_kernel() noexcept nogil
-cdef void end_kernel() noexcept nogil

@@ -1,1 +1,0 @@
-"""For other extensions alone: see gil.pxd."""
