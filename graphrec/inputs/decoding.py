@@ -15,10 +15,11 @@ from importlib import import_module
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from graphrec.arrays import Array
 from graphrec.errors import InputError
+from graphrec.inputs import large
 from graphrec.inputs.arrays import check_size, to_bytes
 from graphrec.inputs.files import (
     VIDEO_SIGNATURE,
@@ -29,20 +30,11 @@ from graphrec.inputs.files import (
     reason,
     upload_bytes,
 )
-from graphrec.inputs.pixel_limit import AvifDecoder, our_pixel_limit
 
 Reduction = Callable[[tuple[int, int]], float]
 
 ORIENTATION = 0x0112
-TRANSPOSES = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+TURNED = range(2, 9)
 SIDEWAYS = (5, 6, 7, 8)
 REVERSED_X, REVERSED_Y = (2, 3, 6, 7), (3, 4, 7, 8)
 """The orientations in which an upright axis runs against the stored one."""
@@ -71,8 +63,7 @@ Page = Callable[[], Decoded]
 def _decoding() -> Iterator[None]:
     """Decoders raise nearly every kind of error on a damaged file."""
     try:
-        with our_pixel_limit():
-            yield
+        yield
     except InputError:
         raise
     except Exception as error:
@@ -84,7 +75,7 @@ def _decoding() -> Iterator[None]:
 def decode(image: Any, reduction: Reduction | None = None) -> Decoded:
     """A PIL image, which is left as it is; or the one image of an upload or a file, whatever its name."""
     if isinstance(image, Image.Image):
-        return _decode_pil(image)
+        return _decode_pil(image, borrowed=True)
     with io.BytesIO(upload_bytes(image)) if is_upload(image) else open_file(image) as file:
         first, *others = pages_of(file, reduction)
         if others:
@@ -133,7 +124,7 @@ def pages_of(file: BinaryIO, reduction: Reduction | None = None) -> list[Page]:
         image = _open(file, kind)
         count = getattr(image, "n_frames", 1) if kind in PAGED else 1
     if count > 1:
-        return [partial(_frame, image, number) for number in range(count)]
+        return [partial(_frame, image, file, number) for number in range(count)]
     if kind == "JPEG" and reduction:
         return [partial(_reduced_jpeg, image, reduction)]
     return [partial(_still, image, file)]
@@ -141,15 +132,15 @@ def pages_of(file: BinaryIO, reduction: Reduction | None = None) -> list[Page]:
 
 def _still(image: Image.Image, file: BinaryIO) -> Decoded:
     with _decoding():
-        if (values := _deep_samples(image, file)) is None:
+        if (values := _own_samples(image, file)) is None:
             return _decode_pil(image)
         return _upright(_from_samples(values), _orientation(image), image.info.get("icc_profile"))
 
 
-def _frame(image: Image.Image, number: int) -> Decoded:
+def _frame(image: Image.Image, file: BinaryIO, number: int) -> Decoded:
     with _decoding():
         image.seek(number)
-    return _decode_pil(image)
+    return _still(image, file) if image.format == "AVIF" else _decode_pil(image)
 
 
 def _tiff_page(page: Any, by_pillow: Callable[[], Any]) -> Decoded:
@@ -159,7 +150,10 @@ def _tiff_page(page: Any, by_pillow: Callable[[], Any]) -> Decoded:
         raise InputError("the file is truncated")
     with _decoding():
         tiff.check_page(page)
+        orientation, profile = page.tags.valueof("Orientation", 1), page.tags.valueof("InterColorProfile")
         if not tiff.is_plain(page):
+            if large.is_large(page.imagewidth, page.imagelength) and (whole := tiff.page_image(page)):
+                return _upright(whole, orientation, profile)
             top, *below = page.treeindex
             by_pillow().seek(top)
             return _decode_pil(by_pillow().get_child_images()[below[0]] if below else by_pillow())
@@ -167,10 +161,10 @@ def _tiff_page(page: Any, by_pillow: Callable[[], Any]) -> Decoded:
         image = _from_samples(values)
         if premultiplied and values[..., -1].any():
             image = Image.frombytes(image.mode[:-1] + "a", image.size, image.tobytes())
-        return _upright(image, page.tags.valueof("Orientation", 1), page.tags.valueof("InterColorProfile"))
+        return _upright(image, orientation, profile)
 
 
-def _decode_pil(image: Image.Image) -> Decoded:
+def _decode_pil(image: Image.Image, borrowed: bool = False) -> Decoded:
     check_size(image.size)
     with _decoding():
         image.load()  # first, since Pillow turns a TIFF upright as it loads
@@ -180,7 +174,7 @@ def _decode_pil(image: Image.Image) -> Decoded:
             if "transparency" in image.info:
                 values = np.dstack([values, values != image.info["transparency"]])
             image = _from_samples(values)
-        return _upright(image, orientation, profile)
+        return _upright(image.copy() if borrowed and orientation in TURNED else image, orientation, profile)
 
 
 def samples(image: Image.Image, profile: bytes | None = None) -> Array:
@@ -214,25 +208,32 @@ def _open(file: BinaryIO, kind: str) -> Image.Image:
         image: Any = HeifImageFile(file)
     else:
         import_module(f"PIL.{PLUGINS.get(kind, kind.title())}ImagePlugin")
-        image = Image.OPEN[kind][0](file, "")
+        try:
+            image = large.jpeg(file) if kind == "JPEG" else None
+            file.seek(0)
+            image = image or Image.OPEN[kind][0](file, "")
+        except Image.DecompressionBombError:
+            if kind != "WEBP":
+                raise
+            image = large.webp(file)
     check_size(image.size)
-    if kind == "AVIF":
-        image._decoder = AvifDecoder(image._decoder)
     return image
 
 
 def _orientation(image: Image.Image) -> int:
     """The EXIF orientation; 1 if it is missing or invalid, as viewers show such a file."""
     try:
-        orientation = image.getexif().get(ORIENTATION)
-        return int(orientation) if orientation in TRANSPOSES else 1
+        orientation = image.getexif().get(ORIENTATION, 1)
+        return int(orientation) if orientation in TURNED else 1
     except Exception:
         return 1
 
 
 def _upright(image: Image.Image, orientation: int, profile: bytes | None) -> Decoded:
-    if orientation in TRANSPOSES:
-        image = image.transpose(TRANSPOSES[orientation])
+    if orientation in TURNED:
+        image.getexif()[ORIENTATION] = orientation
+        image.info.pop("exif", None)  # or Pillow would write it afresh, and fail on any odd tag
+        image = ImageOps.exif_transpose(image)
     return Decoded(image, image.size, np.eye(3), profile)
 
 
@@ -260,8 +261,13 @@ def _from_samples(values: Array) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 
-def _deep_samples(image: Any, file: BinaryIO) -> Array | None:
-    """The samples of a PNG or binary PPM of more than 8 bits; None for any other file."""
+def _own_samples(image: Any, file: BinaryIO) -> Array | None:
+    """The samples of a PNG or binary PPM of more than 8 bits, or of a large AVIF; None for any other file."""
+    if image.format == "AVIF" and large.is_large(2 * image.width, image.height):
+        from imagecodecs import avif_decode
+
+        file.seek(0)
+        return avif_decode(file.read(), image.tell())
     if image.format == "PNG" and ";16" in image.tile[0].args and image.mode != "I;16":
         from imagecodecs import png_decode
 

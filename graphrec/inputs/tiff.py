@@ -3,13 +3,15 @@
 from typing import Any, BinaryIO
 
 import numpy as np
+from PIL import Image
 from tifffile import TiffFile
 
 from graphrec.arrays import Array
 from graphrec.errors import InputError
 from graphrec.inputs.arrays import check_size, to_bytes
 
-WHITE_IS_ZERO, BLACK_IS_ZERO, RGB = range(3)
+WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, _, CMYK, YCBCR = range(7)
+JPEG = 7
 PREMULTIPLIED, STRAIGHT = 1, 2
 MOST_EXTRA_SAMPLES = 3
 
@@ -68,6 +70,19 @@ def page_samples(page: Any) -> tuple[Array, bool]:
     if values.shape[2] > colours + len(alpha):
         values = values[..., [*range(colours), *alpha]]
     return _as_bytes(values, page), bool(alpha) and kinds[alpha[0] - colours] == PREMULTIPLIED
+
+
+def page_image(page: Any) -> Image.Image | None:
+    """Without Pillow's reader, the usual kinds of page that are not plain; None for any other."""
+    kind, layout = _photometric(page), (page.axes, page.samplesperpixel, page.bitspersample)
+    if kind <= PALETTE and page.axes == "YX" and page.bitspersample <= 8:
+        ramp = np.linspace(0, 255, 1 << page.bitspersample)[:: -1 if kind == WHITE_IS_ZERO else 1]
+        colours = page.colormap.T >> 8 if kind == PALETTE else ramp
+        return Image.fromarray(colours.astype(np.uint8)[page.asarray(maxworkers=1).view(np.uint8)])
+    if (kind, layout) == (CMYK, ("YXS", 4, 8)):
+        return Image.frombytes("CMYK", (page.imagewidth, page.imagelength), page.asarray(maxworkers=1))
+    is_jpeg = (kind, page.compression, layout) == (YCBCR, JPEG, ("YXS", 3, 8))
+    return Image.fromarray(page.asarray(maxworkers=1)) if is_jpeg else None
 
 
 def _as_bytes(values: Array, page: Any) -> Array:

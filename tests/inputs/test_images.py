@@ -16,7 +16,6 @@ from PIL import Image, ImageCms, ImageOps
 from graphrec.errors import InputError
 from graphrec.inputs.images import BACKDROP, image_size, is_one_image, read_image
 from graphrec.inputs.masks import read_mask
-from graphrec.inputs.pixel_limit import our_pixel_limit
 
 RNG = np.random.default_rng(0)
 RGB = RNG.integers(0, 256, (21, 34, 3), np.uint8)
@@ -317,9 +316,44 @@ def test_pillows_lower_limit_applies_only_to_other_callers(tmp_path, monkeypatch
 
 
 def test_other_threads_keep_pillows_limit_while_we_decode(monkeypatch):
+    Image.fromarray(RGB).save(file := io.BytesIO(), "JPEG")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    with our_pixel_limit(), ThreadPoolExecutor(1) as pool, pytest.raises(Image.DecompressionBombError):
-        pool.submit(Image.fromarray(RGB).crop, (0, 0, 30, 20)).result()
+    asked = []
+
+    def reduction(size):
+        with ThreadPoolExecutor(1) as pool, pytest.raises(Image.DecompressionBombError):
+            pool.submit(Image.fromarray(RGB).crop, (0, 0, 30, 20)).result()
+        asked.append(size)
+        return 1
+
+    read_image(file.getvalue(), reduction)
+    assert asked == [(34, 21)] and Image._decompression_bomb_check.__module__ == "PIL.Image"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize(
+    ("kind", "mode", "options"),
+    [
+        *(("JPEG", mode, {}) for mode in ("L", "RGB", "CMYK")),
+        ("JPEG", "RGB", {"progressive": True}),
+        *(("WEBP", mode, {"lossless": lossless}) for mode in ("RGB", "RGBA") for lossless in (False, True)),
+        *(("AVIF", mode, {"speed": 10, "subsampling": "4:4:4"}) for mode in ("RGB", "RGBA")),
+        *(("TIFF", mode, {}) for mode in ("1", "P", "CMYK")),
+        ("TIFF", "1", {"compression": "group4"}),
+        ("TIFF", "YCbCr", {"compression": "jpeg"}),
+    ],
+)
+def test_a_file_past_pillows_limit_reads_as_it_does_within(monkeypatch, kind, mode, options, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    tagged = {"exif": exif} if orientation > 1 else {}
+    Image.fromarray(SMOOTH).convert(mode).save(file := io.BytesIO(), kind, **options, **tagged)
+    within = read_image(file.getvalue(), lambda size: 2)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    past = read_image(file.getvalue(), lambda size: 2)
+    assert past.size == within.size and np.array_equal(past.matrix, within.matrix)
+    np.testing.assert_allclose(past.pixels, within.pixels, atol=2)
 
 
 def test_one_image_or_several(tmp_path):
