@@ -85,11 +85,15 @@ class Saliency(Readout):
         tell_labels = examples.partitionings and len(groups) == len({group[:-1] for group in groups})
         self._usual = examples.partitionings if tell_labels else (*examples.partitionings, "example")
         for name in self._usual:
-            self._partitioning(examples, name).network.information  # noqa: B018 - so that no query waits for it
+            self._partitioning(examples, name)  # so that no query waits for it
 
     def state(self) -> State:
-        network = self._by_example
-        return {"starts": network.starts, "examples": network.categories, "counts": network.counts}
+        rows = self._by_example.counts
+        return {
+            "starts": rows.indptr.astype(np.int64),
+            "examples": rows.indices.astype(np.int32),
+            "counts": rows.data,
+        }
 
     def reopen(self, state: State, examples: Gallery, channels: Sequence[Channel]) -> None:
         entries = sum(len(memory.origins()) for channel in channels for memory in channel.memories)
@@ -100,7 +104,9 @@ class Saliency(Readout):
         rising = not starts[0] and starts[-1] == len(owners) and (np.diff(starts) >= 0).all()
         if not rising or counts.min(initial=1) < 1 or (counts > most[owners]).any():
             raise ModelError("the preselection network's counts are impossible")
-        self._adopt(examples, Network(starts, owners, counts, len(examples)))
+        self._adopt(
+            examples, Network((counts.copy(), owners.copy(), starts.copy()), (entries, len(examples)))
+        )
 
     def _partitioning(self, examples: Gallery, name: str) -> Partitioning:
         if name not in self._partitionings:
