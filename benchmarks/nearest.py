@@ -68,7 +68,9 @@ def _faiss(index: Any, probes: int, count: int, queries: Array) -> Array:
 
 
 def _ours(memory: Any, branches: int, probes: int, queries: Array) -> Array:
-    return search([*memory.tree.levels(branches, probes), (memory.segments, memory.neighbours)], queries)[0]
+    return search(
+        [*memory.quantizer.levels(branches, probes), (memory.segments, memory.neighbours)], queries
+    )[0]
 
 
 def _measure(run: Search, batches: list[Array], truth: Array) -> tuple[float, float]:

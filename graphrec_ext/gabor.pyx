@@ -7,6 +7,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stddef cimport ptrdiff_t
 from libc.stdlib cimport free, malloc
 
+from graphrec_ext.memory import aligned
 from graphrec_ext.simd cimport current_level
 
 cdef extern from "gabor.h" nogil:
@@ -28,13 +29,6 @@ cdef double PRODUCTS_PER_BREAK = 1e9  # between two looks for Ctrl-C
 cdef Py_ssize_t COPIED = 1 << 21  # the most pixels that are worth a copy in a better layout
 
 
-cdef float[::1] aligned(Py_ssize_t size):
-    """Uninitialised floats that start on a cache line."""
-    cdef float[::1] room = np.empty(size + 16, np.float32)
-    cdef Py_ssize_t skip = (-<size_t> &room[0] % 64) // 4
-    return room[skip : skip + size]
-
-
 cdef class Fans:
     """The tables of several fans (see kernels/gabor.h), with their taps end to end."""
 
@@ -51,7 +45,7 @@ cdef class Fans:
             raise ValueError("the tables do not fit the radii")
         self.radii, self.margin = radii, radii.max()
         self.down, self.dc = np.array(down, np.float32, order="C"), np.array(dc, np.float32, order="C")
-        self.across = aligned(np.size(across))
+        self.across = aligned((np.size(across),), np.float32)
         np.asarray(self.across)[:] = np.ravel(across)
 
     def grid(self, image, Py_ssize_t left, Py_ssize_t top, Py_ssize_t step):
@@ -131,7 +125,7 @@ cdef class _Pass:
         """Work on a copy whose rows start on cache lines, an odd number of them apart. Then no load
         spans two lines, and the rows under a filter do not compete for a few of the cache's sets."""
         cdef Py_ssize_t pitch = ((self.width + GR_FAN_LANES - 1) // GR_FAN_LANES | 1) * GR_FAN_LANES
-        copy = np.ndarray((self.height, pitch), np.float32, aligned(self.height * pitch))
+        copy = aligned((self.height, pitch), np.float32, np.empty)
         copy[:, : self.width] = self.pixels.base
         self.pixels = copy
 

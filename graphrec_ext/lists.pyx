@@ -5,6 +5,7 @@ import numpy as np
 from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
+from .memory import aligned
 from .simd cimport current_level
 
 cdef extern from "lists.h" nogil:
@@ -68,9 +69,9 @@ def project(const float[:, ::1] rows, const float[:, ::1] matrix, const float[::
     return result
 
 
-def sums(const int8_t[:, ::1] codes, const int32_t[::1] homes, int lists):
+def sums(const int8_t[:, ::1] codes, const int32_t[::1] list_ids, int lists):
     """float32 (lists, width): the sum of the codes in each list."""
-    _check_homes(codes, homes, lists)
+    _check_list_ids(codes, list_ids, lists)
     result = np.zeros((lists, codes.shape[1]), np.float32)
     cdef float[:, ::1] totals = result
     cdef Py_ssize_t i, d
@@ -78,14 +79,14 @@ def sums(const int8_t[:, ::1] codes, const int32_t[::1] homes, int lists):
     cdef const int8_t *code
     with nogil:
         for i in range(codes.shape[0]):
-            total, code = &totals[homes[i], 0], &codes[i, 0]
+            total, code = &totals[list_ids[i], 0], &codes[i, 0]
             for d in range(codes.shape[1]):
                 total[d] += code[d]
     return result
 
 
-cdef _check_homes(const int8_t[:, ::1] codes, const int32_t[::1] homes, int lists):
-    array = np.asarray(homes)
+cdef _check_list_ids(const int8_t[:, ::1] codes, const int32_t[::1] list_ids, int lists):
+    array = np.asarray(list_ids)
     if len(array) != codes.shape[0] or (len(array) and not 0 <= array.min() <= array.max() < lists):
         raise ValueError("every code needs the number of a list")
 
@@ -111,14 +112,14 @@ cdef class Lists:
         self.lists = gr_lists(&blocks[0, 0, 0, 0], &slots[0, 0], &bounds[0], len(starts) - 1, 4 * blocks.shape[1])
 
     @staticmethod
-    def pack(const int8_t[:, ::1] codes, const int32_t[::1] ids, const int32_t[::1] homes, int lists):
-        """Put each code, with its id, in the list that `homes` names. Their order is kept."""
-        _check_homes(codes, homes, lists)
+    def pack(const int8_t[:, ::1] codes, const int32_t[::1] ids, const int32_t[::1] list_ids, int lists):
+        """Put each code, with its id, in the list that `list_ids` names. Their order is kept."""
+        _check_list_ids(codes, list_ids, lists)
         if ids.shape[0] != codes.shape[0] or codes.shape[1] % 16:
             raise ValueError("every code needs an id, and a width that is a multiple of 16")
         starts = np.zeros(lists + 1, np.int32)
-        np.cumsum((np.bincount(homes, minlength=lists) + GR_BLOCK - 1) // GR_BLOCK, out=starts[1:])
-        bytes = _aligned((starts[lists], codes.shape[1] // 4, GR_BLOCK, 4))
+        np.cumsum((np.bincount(list_ids, minlength=lists) + GR_BLOCK - 1) // GR_BLOCK, out=starts[1:])
+        bytes = aligned((starts[lists], codes.shape[1] // 4, GR_BLOCK, 4), np.uint8)
         slot_ids = np.full((starts[lists], GR_BLOCK), -1, np.int32)
         cdef uint8_t[:, :, :, ::1] blocks = bytes
         cdef int32_t[:, ::1] slots = slot_ids
@@ -127,8 +128,8 @@ cdef class Lists:
         cdef uint32_t four
         with nogil:
             for i in range(codes.shape[0]):
-                slot = free[homes[i]]
-                free[homes[i]] += 1
+                slot = free[list_ids[i]]
+                free[list_ids[i]] += 1
                 slots[slot // GR_BLOCK, slot % GR_BLOCK] = ids[i]
                 for d in range(blocks.shape[1]):
                     memcpy(&four, &codes[i, 4 * d], 4)
@@ -137,9 +138,9 @@ cdef class Lists:
         return Lists(bytes, slot_ids, starts)
 
     def unpack(self):
-        """The codes, ids and homes that `pack` would make these lists from."""
+        """The codes, ids and list_ids that `pack` would make these lists from."""
         used = self.ids >= 0
-        homes = np.repeat(np.arange(self.lists.lists, dtype=np.int32), np.diff(self.starts) * GR_BLOCK)
+        list_ids = np.repeat(np.arange(self.lists.lists, dtype=np.int32), np.diff(self.starts) * GR_BLOCK)
         result = np.empty((np.count_nonzero(used), self.lists.width), np.int8)
         cdef int8_t[:, ::1] codes = result
         cdef const uint8_t[:, :, :, ::1] blocks = self.bytes
@@ -153,13 +154,7 @@ cdef class Lists:
                         four ^= SIGNS
                         memcpy(&codes[row, 4 * d], &four, 4)
                     row += 1
-        return result, self.ids[used], homes[used.ravel()]
-
-
-cdef _aligned(shape):
-    size = int(np.prod(shape, dtype=np.int64))
-    raw = np.zeros(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].reshape(shape)
+        return result, self.ids[used], list_ids[used.ravel()]
 
 
 ctypedef struct Level:

@@ -35,19 +35,20 @@ cdef extern from "placements.h" nogil:
         void *starts
         void *seeds
 
-    ctypedef int (*gr_sow_t)(
+    ctypedef int (*gr_find_seeds_t)(
         const gr_vote *, int, const gr_shape *, int, const gr_vote_limits *, gr_ballot *
     ) noexcept nogil
     ctypedef int (*gr_place_t)(
         gr_ballot **, int, const gr_shape *, const gr_vote_limits *, gr_placement *
     ) noexcept nogil
-    gr_sow_t gr_sow(int level)
+    gr_find_seeds_t gr_find_seeds(int level)
     gr_place_t gr_place(int level)
     void __builtin_prefetch(const void *)
 
 cdef enum:
     AHEAD = 48  # matches; their origins and frames lie anywhere in memory
     MOST_BALLOTS = 64
+    SAME_VOTE = 10  # frames within an example's length over this are one place
 
 cdef float ASSUMED_MARGIN = 0.1  # where a row holds no stranger to measure a match against
 
@@ -75,14 +76,14 @@ cdef class Rules:
 
 cdef class Ballot:
     """Room for the votes of so many matches, for the examples from `low` up to `high`. They are cast,
-    then sown, then placed, each by one thread."""
+    then seeds are found, then placed, each by one thread."""
 
     cdef Rules rules
     cdef unsigned char[::1] memory
     cdef Py_ssize_t room, count
     cdef uint32_t low, high
     cdef gr_ballot sorted
-    cdef bint sown
+    cdef bint has_seeds
 
     def __cinit__(self, Rules rules not None, Py_ssize_t room, uint32_t low=0, uint32_t high=2**31):
         if room < 0 or room + 16 * rules.shapes.shape[0] >= 2**27:
@@ -114,7 +115,7 @@ cdef class Ballot:
         cdef gr_vote *row_first
         cdef gr_vote *kin
         cdef float worst
-        if self.sown or not (
+        if self.has_seeds or not (
             starts.shape[0] == rows + 1 and starts[0] == 0 and starts[rows] == total == similarities.shape[0]
             and total <= self.room - self.count and owners.shape[0] == features
             and frames.shape[1] == seen.shape[1] == 4
@@ -154,19 +155,19 @@ cdef class Ballot:
                         vote += 1
         self.count = vote - <gr_vote *> &self.memory[0]
 
-    def sow(self):
+    def find_seeds(self):
         """Sort the votes and find their seeds. `place` does this where it has not been done."""
         cdef int failed
         with nogil:
-            failed = self._sow()
+            failed = self._find_seeds()
         if failed:
             raise MemoryError
 
-    cdef int _sow(self) noexcept nogil:
-        if self.sown:
+    cdef int _find_seeds(self) noexcept nogil:
+        if self.has_seeds:
             return 0
-        self.sown = True
-        return gr_sow(current_level())(
+        self.has_seeds = True
+        return gr_find_seeds(current_level())(
             <gr_vote *> &self.memory[0], self.count, <const gr_shape *> &self.rules.shapes[0, 0],
             self.rules.shapes.shape[0], &self.rules.limits, &self.sorted,
         )
@@ -187,7 +188,7 @@ cdef inline gr_vote *same_vote(gr_vote *first, const gr_vote *new, int32_t owner
     cdef float x, y
     while first < new:
         x, y = first.example.x - new.example.x, first.example.y - new.example.y
-        if first.owner == owner and 100 * (x * x + y * y) < size * size:
+        if first.owner == owner and SAME_VOTE * SAME_VOTE * (x * x + y * y) < size * size:
             if first.example.dx * new.example.dx + first.example.dy * new.example.dy > 0:
                 return first
         first += 1
@@ -209,15 +210,15 @@ def place(ballots):
         ballot = <Ballot?> held[i]
         if ballot.rules is not rules:
             raise ValueError("the ballots of a vote need the same rules")
-        if i < count - 1 and not ballot.sown:
-            ballot.sow()
+        if i < count - 1 and not ballot.has_seeds:
+            ballot.find_seeds()
         parts[i], votes = &ballot.sorted, votes + ballot.count
     cdef unsigned char[::1] memory = np.empty((min(rules.limits.most, votes) + 1) * sizeof(gr_placement), np.uint8)
     cdef gr_placement *out = <gr_placement *> &memory[0]
     cdef gr_vote_limits limits = rules.limits
     limits.most = min(limits.most, votes)
     with nogil:
-        placed = ballot._sow()  # the last one, so that a lone ballot lets go of the GIL only once
+        placed = ballot._find_seeds()  # the last one, so that a lone ballot lets go of the GIL only once
         if not placed:
             placed = gr_place(current_level())(parts, count, <const gr_shape *> &rules.shapes[0, 0], &limits, out)
     if placed < 0:

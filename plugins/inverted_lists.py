@@ -55,32 +55,32 @@ class Projection:
 
 
 @dataclass(frozen=True)
-class Tree:
+class Quantizer:
     """Two levels of k-means. Its leaves name the lists, so finding one costs the root of their number."""
 
-    trunk: Lists
-    branches: Lists
+    coarse: Lists
+    fine: Lists
 
     @classmethod
-    def fit(cls, codes: Array, leaves: int, seed: int) -> "Tree":
+    def fit(cls, codes: Array, leaves: int, seed: int) -> "Quantizer":
         """About so many leaves, each with a like share of the codes. There must be a code."""
         rng = np.random.default_rng(seed)
         leaves = max(1, min(leaves, len(codes)))
         codes = codes[rng.permutation(len(codes))[: TRAINING * leaves]]
         count = min(leaves, 16 * math.ceil(1.5 * math.sqrt(leaves) / 16))
         few = codes[: 4 * TRAINING * count]
-        trunk = _k_means(few, np.zeros(len(few), np.int32), np.array([count]))
-        homes = _nearest(trunk, codes)
-        shares = np.bincount(homes, minlength=count) * (leaves / len(codes))
-        return cls(trunk, _k_means(codes, homes, np.ceil(shares).astype(int)))
+        coarse = _k_means(few, np.zeros(len(few), np.int32), np.array([count]))
+        list_ids = _nearest(coarse, codes)
+        shares = np.bincount(list_ids, minlength=count) * (leaves / len(codes))
+        return cls(coarse, _k_means(codes, list_ids, np.ceil(shares).astype(int)))
 
     @property
     def leaves(self) -> int:
-        return int(self.branches.ids.max(initial=0)) + 1
+        return int(self.fine.ids.max(initial=0)) + 1
 
     def levels(self, branches: int, leaves: int) -> list[tuple[Sequence[Lists], int]]:
         """The levels of a `search` that finds the nearest leaves within the nearest branches."""
-        return [((self.trunk,), branches), ((self.branches,), leaves)]
+        return [((self.coarse,), branches), ((self.fine,), leaves)]
 
 
 def _nearest(lists: Lists, codes: Array, probes: Array | None = None) -> Array:
@@ -91,13 +91,13 @@ def _k_means(codes: Array, groups: Array, counts: Array) -> Lists:
     """Spherical k-means within each group of shuffled codes. Centres that end up empty are dropped."""
     order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups, minlength=len(counts))
     firsts = order[np.arange(len(order)) - (np.cumsum(sizes) - sizes)[groups[order]] < counts[groups[order]]]
-    centres, homes, origin = codes[firsts], groups[firsts], np.zeros(codes.shape[1], np.float32)
+    centres, list_ids, origin = codes[firsts], groups[firsts], np.zeros(codes.shape[1], np.float32)
     for round_ in range(ROUNDS + 1):
-        lists = Lists.pack(centres, np.arange(len(centres), dtype=np.int32), homes, len(counts))
+        lists = Lists.pack(centres, np.arange(len(centres), dtype=np.int32), list_ids, len(counts))
         if round_ < ROUNDS:
             nearest = _nearest(lists, codes, groups[:, None].copy()).clip(0)
             used = np.bincount(nearest, minlength=len(centres)) > 0
-            centres, homes = quantise(sums(codes, nearest, len(centres))[used], origin), homes[used]
+            centres, list_ids = quantise(sums(codes, nearest, len(centres))[used], origin), list_ids[used]
     return lists
 
 
@@ -131,8 +131,8 @@ def restore_lists(state: State, width: int, ids_below: int) -> Lists:
 
 def merged(segments: Sequence[Lists], new_ids: Array | None = None) -> Lists:
     """One set of lists with the entries of all. `new_ids` renumbers them, and drops those at -1."""
-    codes, ids, homes = map(np.concatenate, zip(*(segment.unpack() for segment in segments), strict=True))
+    codes, ids, list_ids = map(np.concatenate, zip(*(segment.unpack() for segment in segments), strict=True))
     if new_ids is not None:
         kept = new_ids[ids] >= 0
-        codes, ids, homes = codes.compress(kept, axis=0), new_ids[ids[kept]], homes[kept]
-    return Lists.pack(codes, ids, homes, len(segments[0].starts) - 1)
+        codes, ids, list_ids = codes.compress(kept, axis=0), new_ids[ids[kept]], list_ids[kept]
+    return Lists.pack(codes, ids, list_ids, len(segments[0].starts) - 1)

@@ -19,14 +19,7 @@ from graphrec.api import (
 )
 from graphrec_ext.lists import Lists, search
 
-from .inverted_lists import (
-    Projection,
-    Tree,
-    lists_state,
-    matches_of,
-    merged,
-    restore_lists,
-)
+from .inverted_lists import Projection, Quantizer, lists_state, matches_of, merged, restore_lists
 
 SAMPLE_EXAMPLES, SAMPLE_FEATURES = 64, 16_000
 """The projection is fitted on at most so many of each."""
@@ -82,12 +75,12 @@ class Nearest(Memory):
         if not len(codes):
             return
         if not self.segments:
-            self.tree = Tree.fit(codes, len(codes) // self.list_size, work.seed)
-        levels = self.tree.levels(2, 1)
+            self.quantizer = Quantizer.fit(codes, len(codes) // self.list_size, work.seed)
+        levels = self.quantizer.levels(2, 1)
         runs = work.map(lambda at: search(levels, codes[at : at + RUN])[0], range(0, len(codes), RUN))
-        homes, known = np.concatenate(list(runs))[:, 0].clip(0), len(self.numbers)
+        list_ids, known = np.concatenate(list(runs))[:, 0].clip(0), len(self.numbers)
         self.numbers = np.arange(known + len(codes), dtype=np.int32)
-        segments = (*self.segments, Lists.pack(codes, self.numbers[known:], homes, self.tree.leaves))
+        segments = (*self.segments, Lists.pack(codes, self.numbers[known:], list_ids, self.quantizer.leaves))
         if len(segments) == 3:
             segments = (segments[0], merged(segments[1:]))
         small = len(segments) == 2 and 8 * np.count_nonzero(segments[1].ids >= 0) < len(self.numbers)
@@ -105,7 +98,7 @@ class Nearest(Memory):
     def query(self, features: Features) -> Matches:
         if not self.segments:
             return Matches.of_rows(np.zeros((len(features), 0)), np.zeros((len(features), 0)))
-        levels = [*self.tree.levels(self.branches, self.probes), (self.segments, self.neighbours)]
+        levels = [*self.quantizer.levels(self.branches, self.probes), (self.segments, self.neighbours)]
         return matches_of(*search(levels, self.projection(features.vectors())))
 
     def origins(self) -> Array:
@@ -114,7 +107,7 @@ class Nearest(Memory):
     def state(self) -> State:
         if not self.segments:
             return {}
-        lists = (self.tree.trunk, self.tree.branches, *self.segments)
+        lists = (self.quantizer.coarse, self.quantizer.fine, *self.segments)
         return {"projection": self.projection.state(), "lists": list(map(lists_state, lists))}
 
     def restore(self, state: State) -> None:
@@ -123,13 +116,13 @@ class Nearest(Memory):
         self.projection = Projection.restore(state["projection"], self.layout.members * self.layout.width)
         if len(state["lists"]) not in (3, 4):
             raise ModelError("nearest: its lists are incomplete")
-        trunk, branches, *segments = (
+        coarse, fine, *segments = (
             restore_lists(each, len(self.projection.offset), 2**31) for each in state["lists"]
         )
-        self.tree, self.segments = Tree(trunk, branches), tuple(segments)
+        self.quantizer, self.segments = Quantizer(coarse, fine), tuple(segments)
         self.numbers = np.arange(sum(np.count_nonzero(each.ids >= 0) for each in segments), dtype=np.int32)
         if any(
-            len(each.starts) != self.tree.leaves + 1 or each.ids.max(initial=-1) >= len(self.numbers)
+            len(each.starts) != self.quantizer.leaves + 1 or each.ids.max(initial=-1) >= len(self.numbers)
             for each in segments
         ):
             raise ModelError("nearest: its lists do not fit together")

@@ -10,6 +10,7 @@ from graphrec.arrays import Array
 from graphrec.errors import InputError
 from graphrec_ext import exact as kernel
 from graphrec_ext.exact import CHUNK, FAN
+from graphrec_ext.memory import aligned
 
 BOXED = 16
 """The tree's boxes bound this many leading coordinates."""
@@ -32,7 +33,7 @@ class ExactIndex:
         self.order = _tree_order(points[:, :BOXED])
         self.tails = tails[self.order]
         filled = np.pad(self.order, (0, -len(points) % FAN), "edge").reshape(-1, FAN)
-        self.leaves = _aligned_zeros((-(-self.width // CHUNK), len(filled), CHUNK, FAN))
+        self.leaves = aligned((-(-self.width // CHUNK), len(filled), CHUNK, FAN), np.float32)
         for chunk, start in zip(self.leaves, range(0, self.width, CHUNK), strict=True):
             values = points[:, start : start + CHUNK][filled]
             chunk[:, : values.shape[2]] = values.transpose(0, 2, 1)
@@ -82,13 +83,6 @@ def _checked(points: Array, tails: Array | None) -> tuple[Array, Array]:
     return points, tails
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> Array:
-    """float32 zeros that start on a cache line."""
-    size = int(np.prod(shape))
-    room = np.zeros(size + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)
-
-
 def _tree_order(points: Array) -> Array:
     """An order in which each run of FAN * 2^k points is a cell of a k-d tree."""
     order = np.arange(len(points), dtype=np.int32)
@@ -113,5 +107,5 @@ def _boxes(leaves: Array) -> Array:
         )
         levels.append(nodes.transpose(0, 2, 3, 1))
         bounds = np.stack([nodes[..., 0].min(axis=1), nodes[..., 1].max(axis=1)], axis=2)
-    boxes = _aligned_zeros((sum(map(len, levels)), *levels[0].shape[1:]))
+    boxes = aligned((sum(map(len, levels)), *levels[0].shape[1:]), np.float32)
     return np.concatenate(levels, out=boxes)

@@ -10,7 +10,13 @@
 #include "simd.h"
 
 enum { ROW_PLANES = 9, POOLED = 10, GUARD = 2 * 16 };
-#define DARK 0.07f /* added before taking logarithms, so that noise in the dark has no colour */
+#define DARK 0.07f              /* added before taking logarithms, so that noise in the dark has no colour */
+#define RED_IN_GREEN 0.509370f  /* 0.299 / 0.587, from the luma's shares */
+#define BLUE_IN_GREEN 0.194208f /* 0.114 / 0.587 */
+#define BLUE_GAIN 0.7f          /* evens the spreads of the two log colours */
+#define LUMA_FLOOR 0.01f        /* a gentler gradient is noise, and stays short under the root */
+#define COLOUR_FLOOR 0.1f       /* the same for log colours */
+#define HALF_ROOT2 0.70710678f  /* cos(pi / 4) */
 
 GR_INLINE int clamp_index(int at, int count) { return at < 0 ? 0 : at >= count ? count - 1 : at; }
 GR_INLINE int whole_vectors(int count) { return (count + 15) & ~15; }
@@ -71,6 +77,7 @@ GR_INLINE void respond(const float *const *rows, int x, int stride, vf real[GR_D
     for (int d = 0; d < GR_DIRECTIONS; d++) real[d] -= TAPS.flat[d] * mean;
 }
 
+/* The second pass of the binomial filter 1 4 6 4 1, with the sum of both. */
 GR_INLINE vf pool_column(const float *const rows[5], int at) {
     const vf outer = vf_load(rows[0] + at) + vf_load(rows[4] + at),
              inner = vf_load(rows[1] + at) + vf_load(rows[3] + at);
@@ -140,11 +147,11 @@ static void make_cells(const float *planes, int colours, int height, int width, 
                 }
             const vf s0 = a[0] + a[4], s1 = a[1] + a[5], s2 = a[2] + a[6], s3 = a[3] + a[7], d0 = a[0] - a[4],
                      d2 = a[2] - a[6];
-            const vf along = 0.70710678f * ((a[1] - a[5]) - (a[3] - a[7])),
-                     across = 0.70710678f * ((a[1] - a[5]) + (a[3] - a[7]));
+            const vf along = HALF_ROOT2 * ((a[1] - a[5]) - (a[3] - a[7])),
+                     across = HALF_ROOT2 * ((a[1] - a[5]) + (a[3] - a[7]));
             const vf harmonics[7] = {s0 + s1 + s2 + s3, d0 + along, across + d2, s0 - s2,
                                      s1 - s3,           d0 - along, across - d2};
-            for (int h = 0; h < 7; h++) vf_store(fine + h * guarded + x, harmonics[h] * 0.125f);
+            for (int h = 0; h < 7; h++) vf_store(fine + h * guarded + x, harmonics[h] * (1.0f / GR_DIRECTIONS));
         }
         for (int c = 0; c < colours; c++) {
             const float *middle = planes + ((size_t)c * height + 2 * y) * width;
@@ -154,7 +161,8 @@ static void make_cells(const float *planes, int colours, int height, int width, 
             repeat_ends(line, width);
             for (int x = 0; x < wide; x += VW)
                 vf_store(fine + (7 + c) * guarded + x,
-                         (odds_at(line + 2 * x - 2) + 2.0f * evens_at(line + 2 * x) + odds_at(line + 2 * x)) * 0.0625f);
+                         (odds_at(line + 2 * x - 2) + 2.0f * evens_at(line + 2 * x) + odds_at(line + 2 * x)) *
+                             (1.0f / 16));
         }
         for (int lane = 0; lane < lanes; lane++) repeat_ends(fine + lane * guarded, wide);
         for (int lane = 0; lane < lanes; lane++)
@@ -176,17 +184,17 @@ static void make_cells(const float *planes, int colours, int height, int width, 
                 const size_t at = (size_t)next_cell * columns + x;
                 const vf base = v[7] + DARK, least = vf_splat(DARK / 2);
                 const vf red = vf_log(vf_max(base + v[8], least)), blue = vf_log(vf_max(base + v[9], least));
-                const vf green = vf_log(vf_max(base - 0.509370f * v[8] - 0.194208f * v[9], least));
+                const vf green = vf_log(vf_max(base - RED_IN_GREEN * v[8] - BLUE_IN_GREEN * v[9], least));
                 vf_store_some(out + GR_ENERGY * plane + at, v[0], columns - x);
                 vf_store_some(out + GR_LIGHT * plane + at, (red + green + blue) * (1.0f / 3), columns - x);
                 vf_store_some(out + GR_RED * plane + at, red - green, columns - x);
-                vf_store_some(out + GR_BLUE * plane + at, 0.7f * (blue - 0.5f * (red + green)), columns - x);
+                vf_store_some(out + GR_BLUE * plane + at, BLUE_GAIN * (blue - 0.5f * (red + green)), columns - x);
                 for (int h = 0; h < 6; h++) vf_store_some(out + (GR_HARMONIC2 + h) * plane + at, v[1 + h], columns - x);
                 vf_store_some(luma + at, v[7], columns - x);
             }
         }
     }
-    store_slopes(luma, rows, columns, 0.01f, line, out + GR_SLOPE * plane);
-    store_slopes(out + GR_RED * plane, rows, columns, 0.1f, line, out + GR_RED_SLOPE * plane);
-    store_slopes(out + GR_BLUE * plane, rows, columns, 0.1f, line, out + GR_BLUE_SLOPE * plane);
+    store_slopes(luma, rows, columns, LUMA_FLOOR, line, out + GR_SLOPE * plane);
+    store_slopes(out + GR_RED * plane, rows, columns, COLOUR_FLOOR, line, out + GR_RED_SLOPE * plane);
+    store_slopes(out + GR_BLUE * plane, rows, columns, COLOUR_FLOOR, line, out + GR_BLUE_SLOPE * plane);
 }

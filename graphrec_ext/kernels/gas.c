@@ -132,7 +132,7 @@ static void choose_scale(Gas *g, const float *signals, ptrdiff_t count, int widt
             for (ptrdiff_t i = 0; i < width; i++) low = smaller(g->signals[i], low), high = larger(g->signals[i], high);
     g->scale = 127 / larger(high - low, 1e-3f);
     g->zero = roundf(-low * g->scale);
-    g->tolerance = STALE * sqrtf(width / 12.0f);
+    g->tolerance = STALE * sqrtf(width / 12.0f); /* a rounding error has the variance 1 / 12 */
 }
 
 /* Lay the work arrays out from `base`, each on a cache line. Returns the bytes that they take. */
@@ -205,7 +205,7 @@ int GR_KERNEL(gr_gas_learn)(float *weights, float *errors, int32_t *ages, int sl
                 until_insertion = rules->interval;
                 if (g->alive < slots) insert(g, rules->split_decay);
             }
-            if ((g->faded *= rules->error_decay) < 0.5f) settle_errors(g);
+            if ((g->faded *= rules->error_decay) < 0.5f) settle_errors(g); /* long before precision suffers */
         }
     }
 

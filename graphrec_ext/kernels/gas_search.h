@@ -61,7 +61,7 @@ GR_INLINE float sketch(const Gas *g, const float *values, float factor, uint8_t 
     if (VW != 16)
         for (ptrdiff_t i = 0; i < stride; i++) bytes[i] = (uint8_t)rounded[i];
     *square = vf_sum(squares) - (stride - 4 * g->words) * zero * zero;
-    return sqrtf(vf_sum(misses)) + 1e-3f * sqrtf(fabsf(*square));
+    return sqrtf(vf_sum(misses)) + 1e-3f * sqrtf(fabsf(*square)); /* covers the rounding of the sums */
 }
 
 static void sketch_neuron(Gas *g, int neuron) {
@@ -152,7 +152,7 @@ GR_INLINE Winners find_winners(Gas *g, const float *signal, float *apart, float 
     if (guess[0] != guess[1] && guess[0] < top && guess[1] < top && g->degree[guess[0]] && g->degree[guess[1]]) {
         four close = cosines(g, guess, 2, signal);
         rank(&w, close[0], guess[0]), rank(&w, close[1], guess[1]);
-        reach = g->scale * sqrtf(fabsf(2 - 2 * smaller(close[0], close[1])) + 1e-5f) + slack;
+        reach = g->scale * sqrtf(fabsf(2 - 2 * smaller(close[0], close[1])) + 1e-5f) + slack; /* with rounding */
         apart[guess[0]] = apart[guess[1]] = FAR;
     }
     /* Compare every other neuron that might be as close as the farther of those. */

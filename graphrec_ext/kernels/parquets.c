@@ -67,11 +67,15 @@ GR_INLINE void mean_of(const cell nodes[GR_PARQUET_NODES], float centre, float *
     }
 }
 
+/* Beside the second harmonic, these break a direction's ties: a half turn, and a quarter. */
+#define SLOPE_SHARE 0.5f  /* of the gradient */
+#define FOURTH_SHARE 0.5f /* of the fourth harmonic */
+
 /* The peaks of the direction profile within `rival` of the highest. */
 GR_INLINE int directions(const float *mean, const gr_parquet_shape *shape, float *angles) {
-    const float slope = 0.5f, fourth = 0.5f;
-    const float terms[6] = {slope * mean[GR_SLOPE], slope * mean[GR_SLOPE + 1],  mean[GR_HARMONIC2],
-                            mean[GR_HARMONIC2 + 1], fourth * mean[GR_HARMONIC4], fourth * mean[GR_HARMONIC4 + 1]};
+    const float terms[6] = {
+        SLOPE_SHARE * mean[GR_SLOPE], SLOPE_SHARE * mean[GR_SLOPE + 1],  mean[GR_HARMONIC2],
+        mean[GR_HARMONIC2 + 1],       FOURTH_SHARE * mean[GR_HARMONIC4], FOURTH_SHARE * mean[GR_HARMONIC4 + 1]};
     float wrapped[ANGLES + 2], *profile = wrapped + 1;
     vf top = {0};
     for (int a = 0; a < ANGLES; a += VW) {
@@ -95,23 +99,51 @@ GR_INLINE int directions(const float *mean, const gr_parquet_shape *shape, float
     return found;
 }
 
+/* The lanes' weights in a descriptor's cosine. Texture and lightness are relative to the parquet's own, so
+ * that contrast drops out. The learned code was trained on these: change one, and train it again. */
+#define FAINT_ENERGY 0.03f /* fainter texture is noise, and is not amplified further */
+#define FAINT_LIGHT 0.1f   /* the same for the spread of lightness */
+#define ENERGY_WEIGHT 0.9f
+#define LIGHT_WEIGHT 0.3f
+#define COLOUR_WEIGHT 1.5f
+#define SLOPE_WEIGHT 0.15f
+#define SECOND_WEIGHT 1.5f
+#define FOURTH_WEIGHT 1.7f
+#define EDGE_WEIGHT 0.65f
+#define KEPT_COLOUR 0.45f /* of the mean colour; more helps in a studio, and hurts under a shop's lamps */
+#define VIVID 4           /* less is kept of a colour whose square is past 1 over this */
+
 /* The nodes, turned back by the direction (c, s) and weighted lane by lane. */
 GR_INLINE void describe(const cell nodes[GR_PARQUET_NODES], float c, float s, float *out) {
     float mean[GR_LANES_PER_CELL], spread = 0;
     mean_of(nodes, 1, mean);
     for (int n = 0; n < GR_PARQUET_NODES; n++) spread += fabsf(nodes[n].part[0][GR_LIGHT] - mean[GR_LIGHT]);
-    const float texture = 1 / (mean[GR_ENERGY] + 0.03f), light = 0.3f / (spread / GR_PARQUET_NODES + 0.1f),
-                colour = 1.5f;
-    const float slope = 0.15f * texture, h2 = 1.5f * texture, h4 = 1.7f * texture, h6 = texture, edge = 0.65f;
-    /* More of the mean colour helps in a studio, and hurts under a shop's lamps. */
-    const float removed = 1 - 0.45f / sqrtf(1 + 4 * (mean[GR_RED] * mean[GR_RED] + mean[GR_BLUE] * mean[GR_BLUE]));
+    const float texture = 1 / (mean[GR_ENERGY] + FAINT_ENERGY),
+                light = LIGHT_WEIGHT / (spread / GR_PARQUET_NODES + FAINT_LIGHT), colour = COLOUR_WEIGHT;
+    const float slope = SLOPE_WEIGHT * texture, h2 = SECOND_WEIGHT * texture, h4 = FOURTH_WEIGHT * texture,
+                h6 = texture, edge = EDGE_WEIGHT;
+    const float removed =
+        1 - KEPT_COLOUR / sqrtf(1 + VIVID * (mean[GR_RED] * mean[GR_RED] + mean[GR_BLUE] * mean[GR_BLUE]));
     const float c2 = c * c - s * s, s2 = 2 * c * s, c4 = c2 * c2 - s2 * s2, s4 = 2 * c2 * s2, c6 = c4 * c2 - s4 * s2,
                 s6 = s4 * c2 + c4 * s2;
     const float offset[GR_LANES_PER_CELL] = {mean[GR_ENERGY], mean[GR_LIGHT], removed * mean[GR_RED],
                                              removed * mean[GR_BLUE]};
-    const float real[GR_LANES_PER_CELL] = {0.9f * texture, light,    colour,   colour,  slope * c, slope * c,
-                                           h2 * c2,        h2 * c2,  h4 * c4,  h4 * c4, h6 * c6,   h6 * c6,
-                                           edge * c,       edge * c, edge * c, edge * c};
+    const float real[GR_LANES_PER_CELL] = {ENERGY_WEIGHT * texture,
+                                           light,
+                                           colour,
+                                           colour,
+                                           slope * c,
+                                           slope * c,
+                                           h2 * c2,
+                                           h2 * c2,
+                                           h4 * c4,
+                                           h4 * c4,
+                                           h6 * c6,
+                                           h6 * c6,
+                                           edge * c,
+                                           edge * c,
+                                           edge * c,
+                                           edge * c};
     const float imaginary[GR_LANES_PER_CELL] = {0,        0,         0,        0,        slope * s, -slope * s,
                                                 h2 * s2,  -h2 * s2,  h4 * s4,  -h4 * s4, h6 * s6,   -h6 * s6,
                                                 edge * s, -edge * s, edge * s, -edge * s};

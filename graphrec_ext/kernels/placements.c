@@ -5,10 +5,17 @@
  */
 #include "seeds.c"
 
-enum { RIVALS = 10, TWINS = 5 };
-#define FIRST_REACH 0.25f /* how far a vote may lie from the seed's map, in lengths of the object, */
-#define REACH 0.16f       /* and from a fitted one */
-#define OUTRUN 0.15f      /* a placement with less than this share of a rival's strength is dropped */
+enum { RIVALS = 10, REPEATS = 5 };      /* the most placements kept at one place, and the most of one example */
+enum { CLIMBS = 3 };                    /* steps from a seed to its fit */
+enum { SAME_PLACE = 4, SAME_SIZE = 2 }; /* rivals lie within a length over the first, at sizes within the second */
+#define FIRST_REACH 0.25f               /* how far a vote may lie from the seed's map, in lengths of the object, */
+#define REACH 0.16f                     /* and from a fitted one */
+#define OUTRUN 0.15f                    /* a placement with less than this share of a rival's strength is dropped */
+#define EXTENT 0.9f                     /* of its length; no vote of an object lies further from its centre */
+#define FRAME_COST 1.5f                 /* in agreement, of a squared log size and of 1 - cos(turn) */
+#define TRUST_FRAMES 0.01f              /* the votes' own frames count as a spread of this variance, */
+#define STIFFNESS 0.02f                 /* and the similarity as this one against the affine map */
+#define SPENT 0.1f                      /* a vote that agrees better belongs to this placement alone */
 
 typedef struct {
     int first, last;
@@ -27,7 +34,7 @@ static int stronger_placement(const void *a, const void *b) {
 
 /* An example's votes in the bands that a map of it can reach. */
 static stretch within_reach(const gr_ballot *all, int example, const float *m) {
-    const float reach = 0.9f * (fabsf(m[3]) + fabsf(m[4]));
+    const float reach = EXTENT * (fabsf(m[3]) + fabsf(m[4]));
     const int bands[2] = {band_of(all, m[5] - reach), band_of(all, m[5] + reach) + 1};
     int ends[2];
     for (int side = 0; side < 2; side++) {
@@ -55,7 +62,7 @@ GR_INLINE vf agreement(float *const *c, int at, const guess *g) {
              dy = vf_load(c[IY] + at) - (g->m[3] * ex + g->m[4] * ey + g->m[5]);
     const vf size = vf_load(c[LOG_SIZE] + at) - g->log_size,
              turn = 1.0f - vf_load(c[TURN_X] + at) * g->x - vf_load(c[TURN_Y] + at) * g->y;
-    const vf closeness = vf_max(1.0f - (dx * dx + dy * dy) * g->near - 1.5f * (size * size + turn), (vf){0});
+    const vf closeness = vf_max(1.0f - (dx * dx + dy * dy) * g->near - FRAME_COST * (size * size + turn), (vf){0});
     return closeness * closeness;
 }
 
@@ -63,7 +70,6 @@ GR_INLINE vf agreement(float *const *c, int at, const guess *g) {
  * it, their own turns and sizes give the similarity, and the similarity gives the rest. */
 static void climb(const gr_ballot *all, stretch near, float reach, float *m) {
     enum { W, X, Y, U, V, XX, XY, YY, XU, YU, XV, YV, SIZE, TX, TY, SUMS };
-    const float trust_frames = 0.01f, stiffness = 0.02f;
     float *const *c = all->column;
     const guess g = guess_of(m, reach);
     vf sums[SUMS] = {{0}};
@@ -93,13 +99,13 @@ static void climb(const gr_ballot *all, stretch near, float reach, float *m) {
     float s[SUMS];
     for (int t = 0; t < SUMS; t++) s[t] = vf_sum(sums[t]) / vf_sum(sums[W]);
     if (!(s[W] > 0)) return;
-    const float own = trust_frames * expf(s[SIZE]) / (sqrtf(s[TX] * s[TX] + s[TY] * s[TY]) + 1e-20f);
+    const float own = TRUST_FRAMES * expf(s[SIZE]) / (sqrtf(s[TX] * s[TX] + s[TY] * s[TY]) + 1e-20f);
     const float xx = s[XX] - s[X] * s[X], xy = s[XY] - s[X] * s[Y], yy = s[YY] - s[Y] * s[Y];
     const float xu = s[XU] - s[X] * s[U], yu = s[YU] - s[Y] * s[U], xv = s[XV] - s[X] * s[V], yv = s[YV] - s[Y] * s[V];
-    const float a = (xu + yv + own * s[TX]) / (xx + yy + trust_frames),
-                b = (xv - yu + own * s[TY]) / (xx + yy + trust_frames);
-    const float p = xx + stiffness, q = yy + stiffness, det = p * q - xy * xy;
-    const float right[2][2] = {{xu + stiffness * a, yu - stiffness * b}, {xv + stiffness * b, yv + stiffness * a}};
+    const float a = (xu + yv + own * s[TX]) / (xx + yy + TRUST_FRAMES),
+                b = (xv - yu + own * s[TY]) / (xx + yy + TRUST_FRAMES);
+    const float p = xx + STIFFNESS, q = yy + STIFFNESS, det = p * q - xy * xy;
+    const float right[2][2] = {{xu + STIFFNESS * a, yu - STIFFNESS * b}, {xv + STIFFNESS * b, yv + STIFFNESS * a}};
     for (int row = 0; row < 2; row++, m += 3) {
         m[0] = (q * right[row][0] - xy * right[row][1]) / det;
         m[1] = (p * right[row][1] - xy * right[row][0]) / det;
@@ -115,7 +121,7 @@ static float spend(const gr_ballot *all, stretch near, const float *m) {
     for (int at = near.first; at < near.last; at += VW) {
         const vf share = agreement(c, at, &g), weight = vf_load(c[FREE] + at);
         total += share * weight;
-        vf_store(c[FREE] + at, vf_select(share > 0.1f, (vf){0}, weight));
+        vf_store(c[FREE] + at, vf_select(share > SPENT, (vf){0}, weight));
     }
     return vf_sum(total);
 }
@@ -129,7 +135,7 @@ static int follow_up(const gr_ballot *all, gr_seed from, gr_shape shape, const g
     const float a = expf(c[LOG_SIZE][at]) * c[TURN_X][at], b = expf(c[LOG_SIZE][at]) * c[TURN_Y][at];
     float m[6] = {a, -b, c[IX][at] - a * c[EX][at] + b * c[EY][at], b, a, c[IY][at] - b * c[EX][at] - a * c[EY][at]};
     const stretch near = within_reach(all, from.owner, m);
-    for (int step = 0; step < 3; step++) climb(all, near, step ? REACH : FIRST_REACH, m);
+    for (int step = 0; step < CLIMBS; step++) climb(all, near, step ? REACH : FIRST_REACH, m);
     const float votes = spend(all, near, m), size = sqrtf(m[0] * m[4] - m[1] * m[3]);
     *out = (gr_placement){{[8] = 1}, m[2], m[5], size, votes, strength_of(votes, size, shape.fill, limits), from.owner};
     for (int row = 0; row < 6; row += 3) {
@@ -147,15 +153,17 @@ static int thin_out(const gr_ballot *bands, gr_placement *all, int count, int32_
     memset(last, -1, sizeof last);
     for (int i = 0; i < count; i++) {
         const gr_placement p = all[i];
-        int rivals = 0, twins = 0, outrun = 0;
-        for (int band = band_of(bands, p.y - p.size / 4); band <= band_of(bands, p.y + p.size / 4); band++)
+        int rivals = 0, repeats = 0, outrun = 0;
+        for (int band = band_of(bands, p.y - p.size / SAME_PLACE); band <= band_of(bands, p.y + p.size / SAME_PLACE);
+             band++)
             for (int other = last[band]; other >= 0; other = before[other]) {
                 const gr_placement *q = all + other;
                 const float dx = p.x - q->x, dy = p.y - q->y, shorter = p.size < q->size ? p.size : q->size;
-                if (16 * (dx * dx + dy * dy) < shorter * shorter && p.size + q->size < 3 * shorter)
-                    rivals++, twins += p.owner == q->owner, outrun |= p.strength < OUTRUN * q->strength;
+                if (SAME_PLACE * SAME_PLACE * (dx * dx + dy * dy) < shorter * shorter &&
+                    p.size + q->size < (1 + SAME_SIZE) * shorter)
+                    rivals++, repeats += p.owner == q->owner, outrun |= p.strength < OUTRUN * q->strength;
             }
-        if (rivals >= RIVALS || twins >= TWINS || outrun) continue;
+        if (rivals >= RIVALS || repeats >= REPEATS || outrun) continue;
         before[kept] = last[band_of(bands, p.y)];
         last[band_of(bands, p.y)] = kept;
         all[kept++] = p;

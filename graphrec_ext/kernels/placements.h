@@ -53,7 +53,7 @@ typedef struct {
 } gr_ballot;
 
 /* Both return -1 when memory runs out. */
-GR_DECLARE(int, gr_sow,
+GR_DECLARE(int, gr_find_seeds,
            (const gr_vote *votes, int count, const gr_shape *shapes, int examples, const gr_vote_limits *limits,
             gr_ballot *all))
 

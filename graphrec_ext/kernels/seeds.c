@@ -10,9 +10,17 @@
 enum { EX, EY, IX, IY, TURN_X, TURN_Y, LOG_SIZE, FREE };
 enum { BANDS = 256 };
 enum { SEEDS_EACH = 6 }; /* tried for each placement that is wanted: a strong object fills many bins */
-#define BIN_TURNS 8
-#define BIN_LOG_SIZE 0.6f
-#define BIN_PLACE 0.3f /* of the object's length */
+
+/* A bin is wide enough to hold most of the votes of an object that has turned in depth. */
+#define BIN_TURNS 8       /* to the circle */
+#define BIN_LOG_SIZE 0.6f /* nearly an octave */
+#define BIN_PLACE 0.3f    /* of the object's length */
+
+#define TURN_SLACK 0.45f /* radians; a lone vote may stray this far from the search, */
+#define SIZE_SLACK 1.3f  /* and by this factor */
+#define FULL_AREA 6000   /* pixels; a smaller object draws fewer votes, */
+#define AREA_POWER 0.8f  /* as this power of its area */
+#define BIN_OFFSET 32768 /* keeps bins' numbers positive, so that a conversion is a floor */
 
 typedef struct {
     uint32_t key;
@@ -20,7 +28,7 @@ typedef struct {
     int32_t vote;
 } bin;
 
-/* Within 0.005 radians. */
+/* atan2, by a cubic that is within 0.005 radians in one octant. */
 GR_INLINE vf vf_angle(vf x, vf y) {
     const vf ax = vf_abs(x), ay = vf_abs(y), t = vf_min(ax, ay) / (vf_max(ax, ay) + 1e-20f);
     vf angle = t * (0.97239f - 0.19195f * t * t);
@@ -29,8 +37,8 @@ GR_INLINE vf vf_angle(vf x, vf y) {
     return vf_select(y < 0.0f, -angle, angle);
 }
 
-/* The floor, plus 32768. */
-GR_INLINE vi bin_of(vf v) { return vi_from(vf_min(vf_max(v, vf_splat(-30000)), vf_splat(30000)) + 32768.0f); }
+/* The floor, plus BIN_OFFSET. */
+GR_INLINE vi bin_of(vf v) { return vi_from(vf_min(vf_max(v, vf_splat(-30000)), vf_splat(30000)) + (float)BIN_OFFSET); }
 
 GR_INLINE int band_of(const gr_ballot *all, float y) {
     const float band = y * all->per_band;
@@ -39,8 +47,8 @@ GR_INLINE int band_of(const gr_ballot *all, float y) {
 
 /* Puts small and slender objects on a par with large ones, which draw more votes, right or wrong. */
 GR_INLINE float strength_of(float votes, float size, float fill, const gr_vote_limits *limits) {
-    const float pixels = size / limits->pixel, seen = fill * pixels * pixels / 6000;
-    const float strength = votes / sqrtf(fill * (seen < 1 ? powf(seen, 0.8f) : 1));
+    const float pixels = size / limits->pixel, seen = fill * pixels * pixels / FULL_AREA;
+    const float strength = votes / sqrtf(fill * (seen < 1 ? powf(seen, AREA_POWER) : 1));
     return strength < 1e30f ? strength : 0;
 }
 
@@ -78,8 +86,9 @@ static void sort_votes(const gr_vote *votes, int count, const gr_shape *shapes, 
 /* Split each vote's similarity into a turn and a size, and void those outside the search. */
 static void screen_votes(const gr_ballot *all, int example, float length, const gr_vote_limits *limits) {
     float *const *c = all->column;
-    const float least_cosine = limits->turn + 0.45f < M_PI ? cosf(limits->turn + 0.45f) : -2;
-    const float smallest = limits->smallest * length / 1.3f, largest = fminf(limits->largest * length * 1.3f, 1e9f);
+    const float least_cosine = limits->turn + TURN_SLACK < M_PI ? cosf(limits->turn + TURN_SLACK) : -2;
+    const float smallest = limits->smallest * length / SIZE_SLACK,
+                largest = fminf(limits->largest * length * SIZE_SLACK, 1e9f);
     for (int at = all->starts[example]; at < all->starts[example + 1]; at += VW) {
         const vf x = vf_load(c[TURN_X] + at), y = vf_load(c[TURN_Y] + at), size = vf_sqrt(x * x + y * y);
         const vi sought = (size > smallest) & (size <= largest) & (x >= least_cosine * size);
@@ -92,8 +101,8 @@ static void screen_votes(const gr_ballot *all, int example, float length, const 
 }
 
 /* One example's seeds: the heaviest vote of each bin that holds more than one. */
-static int find_seeds(const gr_ballot *all, int example, float fill, const gr_vote_limits *limits, bin *bins,
-                      gr_seed *seeds) {
+static int seeds_of(const gr_ballot *all, int example, float fill, const gr_vote_limits *limits, bin *bins,
+                    gr_seed *seeds) {
     float *const *c = all->column;
     const int first = all->starts[example], last = all->starts[example + 1];
     int bits = 6, found = 0;
@@ -109,16 +118,17 @@ static int find_seeds(const gr_ballot *all, int example, float fill, const gr_vo
             const vf log_size = vf_load(c[LOG_SIZE] + at), size = vf_exp(log_size);
             const vi step = bin_of(log_size * (1 / BIN_LOG_SIZE) + half),
                      turn = bin_of(vf_angle(x, y) * (BIN_TURNS / 6.2831853f) + half) % BIN_TURNS;
-            const vf across = vf_exp((half - 0.5f - vf_from(step - 32768)) * BIN_LOG_SIZE) * (1 / BIN_PLACE);
+            const vf across = vf_exp((half - 0.5f - vf_from(step - BIN_OFFSET)) * BIN_LOG_SIZE) * (1 / BIN_PLACE);
             const vi column = bin_of((vf_load(c[IX] + at) - size * (x * ex - y * ey)) * across + half);
             const vi row = bin_of((vf_load(c[IY] + at) - size * (y * ex + x * ey)) * across + half);
+            /* Any large odd multipliers would mix as well. A key is never 0, which marks an empty slot. */
             const vi keys =
                 (column * 0x2c1b3c6d + row * 0x297a2d39 + ((step * BIN_TURNS + turn) * 2 + lattice) * 0x61c88647) | 1;
             for (; voting; voting &= voting - 1) {
                 const int lane = __builtin_ctz(voting);
                 const uint32_t key = keys[lane];
                 const float weight = c[FREE][at + lane];
-                uint32_t slot = key * 0x9e3779b1u >> (32 - bits);
+                uint32_t slot = key * 0x9e3779b1u >> (32 - bits); /* Fibonacci hashing */
                 while (bins[slot].key && bins[slot].key != key) slot = (slot + 1) & ((1 << bits) - 1);
                 bin *b = bins + slot;
                 if (b->key && b->weight == b->heaviest && found < last - first) seeds[found++].vote = slot;
@@ -133,7 +143,8 @@ static int find_seeds(const gr_ballot *all, int example, float fill, const gr_vo
     return found;
 }
 
-/* Sort the seeds that can matter; most are far too weak. Returns how many that is. */
+/* Sort the seeds that can matter; most are far too weak. Returns how many that is.
+ * The histogram is of a positive float's exponent and first three bits, which rise with it. */
 static int sort_seeds(gr_seed *seeds, int count, int needed) {
     int32_t histogram[2048] = {0}, bits;
     for (int i = 0; i < count; i++) memcpy(&bits, &seeds[i].strength, 4), histogram[bits >> 20 & 2047]++;
@@ -147,8 +158,8 @@ static int sort_seeds(gr_seed *seeds, int count, int needed) {
     return kept;
 }
 
-int GR_KERNEL(gr_sow)(const gr_vote *votes, int count, const gr_shape *shapes, int examples,
-                      const gr_vote_limits *limits, gr_ballot *all) {
+int GR_KERNEL(gr_find_seeds)(const gr_vote *votes, int count, const gr_shape *shapes, int examples,
+                             const gr_vote_limits *limits, gr_ballot *all) {
     *all = (gr_ballot){.starts = malloc((2 * (size_t)examples + 1 + count) * sizeof(int32_t)),
                        .per_band = BANDS / limits->height};
     if (!all->starts) return -1;
@@ -171,7 +182,7 @@ int GR_KERNEL(gr_sow)(const gr_vote *votes, int count, const gr_shape *shapes, i
     for (int example = 0; example < examples; example++) {
         if (starts[example + 1] == starts[example]) continue;
         screen_votes(all, example, shapes[example].size, limits);
-        found += find_seeds(all, example, shapes[example].fill, limits, bins, all->seeds + found);
+        found += seeds_of(all, example, shapes[example].fill, limits, bins, all->seeds + found);
     }
     all->count = sort_seeds(all->seeds, found, SEEDS_EACH * limits->most);
     free(bins);

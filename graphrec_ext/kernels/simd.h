@@ -158,7 +158,7 @@ GR_INLINE void vf_store_some(float *to, vf v, ptrdiff_t count) {
 #endif
 }
 
-/* The natural logarithm of positive numbers, to 1e-5. */
+/* The natural logarithm of positive numbers, to 1e-5: the exponent times ln 2, plus 2 artanh(t) by its series. */
 GR_INLINE vf vf_log(vf v) {
     vi exponent = ((vi)v - 0x3f3504f3) >> 23; /* leaves a mantissa from 0.707 to 1.414 */
     vf mantissa = (vf)((vi)v - exponent * (1 << 23));
@@ -166,7 +166,7 @@ GR_INLINE vf vf_log(vf v) {
     return vf_from(exponent) * 0.69314718f + t * (2.0f + tt * (0.6666667f + tt * 0.4f));
 }
 
-/* e to the power, to 1e-4 of the result, from -80 to 80. */
+/* e to the power, to 1e-4 of the result, from -80 to 80: a power of two, times Taylor's series. */
 GR_INLINE vf vf_exp(vf v) {
     const vf twos = vf_min(vf_max(v, vf_splat(-80)), vf_splat(80)) * 1.44269504f;
     const vi whole = vi_from(twos + 127.5f);

@@ -16,6 +16,7 @@
 #include "cells.h"
 
 enum { REACH = 5, ANGLES = 32 };
+#define ENVELOPE 8.0 /* twice the variance of the filters' Gaussian: (sigma / k)^2 = 4 */
 
 /* The halves of the cells' separable filters. */
 static struct {
@@ -28,10 +29,10 @@ static float HARMONICS[6][ANGLES];
 
 __attribute__((constructor)) static void make_tables(void) {
     double total = 0, sums[5] = {0};
-    for (int t = -REACH; t <= REACH; t++) total += exp(-t * t / 8.0);
+    for (int t = -REACH; t <= REACH; t++) total += exp(-t * t / ENVELOPE);
     for (int d = 0; d < 5; d++)
         for (int t = 0; t <= REACH; t++) {
-            const double phase = M_PI / 2 * cos(M_PI * d / 8) * t, envelope = exp(-t * t / 8.0) / total;
+            const double phase = M_PI / 2 * cos(M_PI * d / 8) * t, envelope = exp(-t * t / ENVELOPE) / total;
             TAPS.even[d][t] = envelope * cos(phase);
             TAPS.odd[d][t] = envelope * sin(phase);
             sums[d] += (t ? 2 : 1) * envelope * cos(phase);

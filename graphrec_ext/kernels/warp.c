@@ -7,6 +7,9 @@
 #include "warp.h"
 
 enum { WARP_RUN = 256 };
+#define WIDEST_SPAN 1.8    /* pixels to one of the output; bilinear sampling aliases beyond */
+#define RED_IN_LUMA 0.299f /* ITU-R BT.601 */
+#define BLUE_IN_LUMA 0.114f
 
 GR_INLINE uint8_t mean_of_four(const uint8_t *upper, const uint8_t *lower, int at, int channels) {
     return (uint16_t)(upper[at] + upper[at + channels] + lower[at] + lower[at + channels] + 2) >> 2;
@@ -86,7 +89,7 @@ GR_INLINE void warp_run(const uint8_t *pixels, int rows, int columns, const int 
         const vf red = blend(near, x, y, channels, 0);
         const vf green = channels == 3 ? blend(near, x, y, 3, 1) : red,
                  blue = channels == 3 ? blend(near, x, y, 3, 2) : red;
-        const vf luma = green + 0.299f * (red - green) + 0.114f * (blue - green);
+        const vf luma = green + RED_IN_LUMA * (red - green) + BLUE_IN_LUMA * (blue - green);
         vf_store_some(out + i, luma, count - i);
         if (planes == 3) {
             vf_store_some(out + plane + i, red - luma, count - i);
@@ -97,7 +100,8 @@ GR_INLINE void warp_run(const uint8_t *pixels, int rows, int columns, const int 
 
 void GR_KERNEL(gr_warp)(const gr_mipmap *image, const double *matrix, float *out, int planes, int height, int width) {
     int level = 0;
-    for (double span = warp_span(matrix, width / 2.0, height / 2.0); span > 1.8 && level + 1 < image->levels; span /= 2)
+    for (double span = warp_span(matrix, width / 2.0, height / 2.0); span > WIDEST_SPAN && level + 1 < image->levels;
+         span /= 2)
         level++;
     const double shrink = 1.0 / (1 << level), nudge = (shrink - 1) / 2;
     float m[9];

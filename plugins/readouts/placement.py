@@ -92,7 +92,7 @@ class Placement(Readout):
                     found = matches.starts, matches.entries, matches.similarities, lookup.frames
                     ballot.cast(*found, memory.origins(), *learned)
             if shares > 1:
-                ballot.sow()
+                ballot.find_seeds()
             return ballot
 
         owners, votes, strengths, matrices = placements.place(query.work.map(vote, range(shares)))

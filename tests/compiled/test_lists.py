@@ -17,8 +17,8 @@ def unit_codes(rng, count, width):
 
 def filled(rng, count, width, lists):
     """The arguments of `pack`."""
-    homes = rng.integers(lists, size=count, dtype="i4")
-    return unit_codes(rng, count, width), np.arange(count, dtype="i4"), homes, lists
+    list_ids = rng.integers(lists, size=count, dtype="i4")
+    return unit_codes(rng, count, width), np.arange(count, dtype="i4"), list_ids, lists
 
 
 @pytest.mark.parametrize("width", [16, 48, 256])
@@ -58,11 +58,13 @@ def test_each_level_searches_the_lists_that_the_one_before_found(level):
 
 @pytest.mark.parametrize("count", [0, 1, 16, 17, 333])
 def test_packing_keeps_every_code_in_order(count):
-    codes, ids, homes, lists = filled(np.random.default_rng(count), count, 32, 5)
-    order = np.argsort(homes, kind="stable")
-    for got, given in zip(Lists.pack(codes, ids, homes, lists).unpack(), (codes, ids, homes), strict=True):
+    codes, ids, list_ids, lists = filled(np.random.default_rng(count), count, 32, 5)
+    order = np.argsort(list_ids, kind="stable")
+    for got, given in zip(
+        Lists.pack(codes, ids, list_ids, lists).unpack(), (codes, ids, list_ids), strict=True
+    ):
         np.testing.assert_array_equal(got, given[order])
-    np.testing.assert_array_equal(sums(codes, homes, lists), np.eye(lists)[homes].T @ codes)
+    np.testing.assert_array_equal(sums(codes, list_ids, lists), np.eye(lists)[list_ids].T @ codes)
 
 
 @pytest.mark.parametrize(
@@ -71,15 +73,15 @@ def test_packing_keeps_every_code_in_order(count):
 )
 def test_search_finds_the_best_entry_of_each_lane(level, entries, width, lists, queries):
     rng = np.random.default_rng(entries)
-    codes, ids, homes, _ = filled(rng, entries, width, lists)
+    codes, ids, list_ids, _ = filled(rng, entries, width, lists)
     asked = unit_codes(rng, queries, width)
     probes = rng.integers(-1, lists + 1, (queries, 3), dtype="i4")  # some name no list, and some repeat
-    found, similarities = search_in([Lists.pack(codes, ids, homes, lists)], asked, probes, 9)
+    found, similarities = search_in([Lists.pack(codes, ids, list_ids, lists)], asked, probes, 9)
 
     cosines = 2 * ((asked.astype(int) + 1) // 2) @ codes.T / LENGTH**2  # a query loses its lowest bit
-    lanes = np.array([np.count_nonzero(homes[:n] == homes[n]) % 16 for n in range(entries)])
+    lanes = np.array([np.count_nonzero(list_ids[:n] == list_ids[n]) % 16 for n in range(entries)])
     for row in range(queries):
-        probed = np.isin(homes, probes[row])
+        probed = np.isin(list_ids, probes[row])
         best = [cosines[row, probed & (lanes == lane)].max() for lane in set(lanes[probed])]
         expected, real = sorted(best, reverse=True)[:9], found[row, : len(best)]
         np.testing.assert_allclose(similarities[row, : len(best)], expected, atol=1e-6)
@@ -89,9 +91,9 @@ def test_search_finds_the_best_entry_of_each_lane(level, entries, width, lists, 
 
 def test_the_nearest_entry_is_that_of_brute_force_however_the_lists_are_split(level):
     rng = np.random.default_rng(7)
-    codes, ids, homes, lists = filled(rng, 700, 64, 6)
+    codes, ids, list_ids, lists = filled(rng, 700, 64, 6)
     parts = [np.s_[:500], np.s_[500:501], np.s_[501:]]
-    segments = [Lists.pack(codes[part], ids[part], homes[part], lists) for part in parts]
+    segments = [Lists.pack(codes[part], ids[part], list_ids[part], lists) for part in parts]
     asked = quantise((codes + rng.normal(0, 8, codes.shape)).astype("f4"), np.zeros(64, "f4"))
     found, similarities = search_in(segments, asked, np.tile(np.arange(lists, dtype="i4"), (700, 1)), 1)
     cosines = asked.astype(float) @ codes.T / LENGTH**2
@@ -122,16 +124,16 @@ def test_wild_rows_give_codes_that_can_be_searched(level):
 
 
 def test_arrays_that_do_not_fit_are_refused():
-    codes, ids, homes, count = filled(np.random.default_rng(9), 40, 16, 3)
-    lists, probes = Lists.pack(codes, ids, homes, count), np.zeros((40, 1), "i4")
+    codes, ids, list_ids, count = filled(np.random.default_rng(9), 40, 16, 3)
+    lists, probes = Lists.pack(codes, ids, list_ids, count), np.zeros((40, 1), "i4")
     for call in [
         lambda: quantise(np.zeros((1, 20), "f4"), np.zeros(20, "f4")),
         lambda: project(np.zeros((1, 5), "f4"), np.zeros((6, 16), "f4"), np.zeros(16, "f4")),
         lambda: project(np.zeros((1, 5), "f4"), np.zeros((5, 272), "f4"), np.zeros(272, "f4")),
         lambda: search([], codes),
-        lambda: sums(codes, homes - 1, count),
-        lambda: Lists.pack(codes, ids, homes, 2),
-        lambda: Lists.pack(codes, ids[1:], homes, count),
+        lambda: sums(codes, list_ids - 1, count),
+        lambda: Lists.pack(codes, ids, list_ids, 2),
+        lambda: Lists.pack(codes, ids[1:], list_ids, count),
         lambda: Lists(lists.bytes[1:], lists.ids[1:], lists.starts),
         lambda: Lists(lists.bytes, lists.ids, np.int32([0, 99, len(lists.ids)])),
         lambda: search_in([lists], np.hstack([codes, codes]), probes, 1),

@@ -94,7 +94,7 @@ def test_ballots_that_share_out_the_examples_give_what_one_does(level, most):
     for first, last in pairwise(np.searchsorted(owners, [0, 2, 2, 3, 5])):
         ballots.append(Ballot(rules, len(origins)))
         ballots[-1].cast(*found, origins, owners[first:last], frames[first:last], first)
-    ballots[2].sow()
+    ballots[2].find_seeds()
     whole = place([*found, origins, owners, frames], most=most)
     assert len(whole) >= min(most, 9) and records(ballots).tobytes() == whole.tobytes()
 
