@@ -5,13 +5,22 @@ Each joins the amplitudes of some jets end to end, and is compared by one cosine
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 
-from graphrec.api import Calculator, Features, ModelError, SettingError, State, View, Work, hookimpl, stored
-from graphrec.api.gabor import check_positive
+from graphrec.api import (
+    Calculator,
+    Features,
+    ModelError,
+    SettingError,
+    State,
+    View,
+    Work,
+    hookimpl,
+    stored,
+    whole_number,
+)
 
 from .jet_grid import JetGrid, windows
 
@@ -64,9 +73,7 @@ class Grid(JetGrid):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_positive(Integral, size=1 if self.size is None else self.size)
-        if (self.size or 0) > MOST_JETS:
-            raise SettingError(f"size must be at most {MOST_JETS}")
+        whole_number("size", 1 if self.size is None else self.size, 1, MOST_JETS)
         self._draws = np.zeros(0)
 
     def fit(self, views: Sequence[View], work: Work) -> None:

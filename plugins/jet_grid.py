@@ -2,12 +2,12 @@
 
 from abc import ABC
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
-from graphrec.api import Array, Calculator, Features, SettingError, View
-from graphrec.api.gabor import ENERGY_FLOOR, GaborBank, check_positive
+from graphrec.api import Array, Calculator, Features, View, number, whole_number
+from graphrec.api.gabor import ENERGY_FLOOR, GaborBank
+from graphrec.ranges import LARGEST
 
 
 @dataclass
@@ -28,11 +28,9 @@ class JetGrid(Calculator, ABC):
 
     def __post_init__(self) -> None:
         self.bank = GaborBank(self.sigma, self.k_max, self.k_step, self.scales, self.directions)
-        check_positive(Integral, step=self.step)
-        if not isinstance(self.offset, int) or not 0 <= self.offset < 2**31:
-            raise SettingError(f"offset must be a whole number from 0, not {self.offset!r}")
-        if not isinstance(self.floor, int | float) or not 0 <= self.floor < 1:
-            raise SettingError(f"floor must be from 0 to below 1, not {self.floor!r}")
+        whole_number("step", self.step, 1, LARGEST)
+        whole_number("offset", self.offset, 0, LARGEST)
+        number("floor", self.floor, 0, 1 - 1e-9)
 
     def nodes(self, view: View) -> tuple[Array, Array]:
         """The amplitudes (rows, columns, filters), and which nodes are in the mask and above the floor."""

@@ -7,14 +7,12 @@ rare kind of object gets landmarks too. A query costs the same however much was 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
 
-from graphrec.api import Array, Features, Matches, SettingError, Similarity, State, Work, hookimpl, stored
+from graphrec.api import Array, Features, Matches, Similarity, State, Work, hookimpl, stored, whole_number
 from graphrec.api.dense import DenseMemory
-from graphrec.api.gabor import check_positive
 
 from .population import Signals, runs
 
@@ -32,9 +30,7 @@ class Landmarks(DenseMemory):
     """The most landmarks. Learning takes time in its square, and a query in proportion to it."""
 
     def __post_init__(self) -> None:
-        check_positive(Integral, count=self.count)
-        if self.count > MOST_LANDMARKS:
-            raise SettingError(f"count must be at most {MOST_LANDMARKS}")
+        whole_number("count", self.count, 1, MOST_LANDMARKS)
         self._use(np.zeros((0, 0), np.float16), np.zeros(0, np.int32))
 
     def _use(self, learned: Array, origins: Array) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from numbers import Real
 from typing import ClassVar
 
 import numpy as np
@@ -19,11 +18,11 @@ from graphrec.api import (
     State,
     Work,
     hookimpl,
+    positive,
     stored,
 )
-from graphrec.api.gabor import check_positive
 from graphrec.api.gas import MOST_WIDTH, Gas, GasRules
-from graphrec.api.threshold import TOLERANCE, check_threshold
+from graphrec.api.threshold import TOLERANCE
 
 from .population import Codes, Signals
 
@@ -50,11 +49,9 @@ class NeuralMap(GasRules, Memory):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_positive(Real, epochs=self.epochs)
-        if self.epochs > MOST_EPOCHS:
-            raise SettingError(f"epochs must be at most {MOST_EPOCHS}")
+        positive("epochs", self.epochs, MOST_EPOCHS)
         if self.threshold is not None:
-            check_threshold(self.threshold)
+            positive("the similarity threshold", self.threshold, 1)
         self.gas: Gas | None = None
         self._codes: Codes | None = None
 

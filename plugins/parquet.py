@@ -1,11 +1,10 @@
 """Parquet graphs: small square grids of Gabor amplitudes (Westphal et al. 2006, sections 3 and 4.1)."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import ClassVar
 
-from graphrec.api import Calculator, Features, SettingError, Similarity, View, hookimpl
-from graphrec.api.gabor import check_positive, unit_amplitudes
+from graphrec.api import Calculator, Features, Similarity, View, hookimpl, whole_number
+from graphrec.api.gabor import unit_amplitudes
 
 from .jet_grid import JetGrid, windows
 
@@ -25,11 +24,9 @@ class Parquet(JetGrid):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_positive(Integral, size=self.size)
+        whole_number("size", self.size, 1, MAX_SIZE)
         self.needed = self.size**2 // 2 + 1 if self.least is None else self.least
-        check_positive(Integral, least=self.needed)
-        if self.size > MAX_SIZE or self.needed > self.size**2:
-            raise SettingError(f"size must be at most {MAX_SIZE}, and least at most size * size")
+        whole_number("least", self.needed, 1, self.size**2)
 
     def describe(self, view: View) -> Features:
         amplitudes, valid = self.nodes(view)

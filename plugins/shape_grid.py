@@ -11,13 +11,12 @@ The signed difference is added at a small weight, so that left and right can sti
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from numbers import Integral, Real
 from typing import ClassVar
 
 import numpy as np
 
-from graphrec.api import Array, Calculator, Features, SettingError, View, hookimpl
-from graphrec.api.gabor import ENERGY_FLOOR, GaborBank, check_positive
+from graphrec.api import Array, Calculator, Features, SettingError, View, hookimpl, number, whole_number
+from graphrec.api.gabor import ENERGY_FLOOR, GaborBank
 from graphrec.api.gas import unit_rows
 
 JETS = 3
@@ -45,15 +44,13 @@ class ShapeGrid(Calculator):
 
     def __post_init__(self) -> None:
         self.bank = GaborBank(self.sigma, scales=self.scales)
-        check_positive(Integral, cells=self.cells)
-        if self.cells % 2 or self.cells > 16:
-            raise SettingError(f"cells must be even and at most 16, not {self.cells}")
+        whole_number("cells", self.cells, 2, 16)
+        if self.cells % 2:
+            raise SettingError(f"cells must be even, not {self.cells}")
         for name in ("outline", "chroma", "handedness"):
             weight = getattr(self, name)
-            if name == "handedness" and weight is None:
-                continue
-            if not (isinstance(weight, Real) and 0 <= float(weight) <= 100):
-                raise SettingError(f"{name} must be a weight from 0 to 100, not {weight!r}")
+            if name != "handedness" or weight is not None:
+                number(name, weight, 0, 100)
 
     def describe(self, view: View) -> Features:
         height, width = view.grey.shape

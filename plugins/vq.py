@@ -24,9 +24,10 @@ from graphrec.api import (
     State,
     Work,
     hookimpl,
+    positive,
     stored,
 )
-from graphrec.api.threshold import ThresholdIndex, check_threshold, subset
+from graphrec.api.threshold import ThresholdIndex, subset
 
 SHARE = 384
 """The features that one worker searches at a time."""
@@ -45,7 +46,7 @@ class Dictionary(Memory):
     """The least similarity of a match."""
 
     def __post_init__(self) -> None:
-        check_threshold(self.threshold)
+        positive("the similarity threshold", self.threshold, 1)
         self._index: ThresholdIndex | None = None
         self._origins: Array = np.zeros(0, np.int32)
         self._observations = Matches.of_rows(*np.zeros((2, 0, 0)))

@@ -10,7 +10,7 @@ from graphrec.arrays import Array
 from graphrec.detection import Graph
 from graphrec.errors import InputError, ModelError, PluginError, SettingError
 from graphrec.inputs.images import Picture
-from graphrec.ranges import number, whole_number
+from graphrec.ranges import number, positive, whole_number
 from graphrec.work import Work
 
 __all__ = [
@@ -47,6 +47,7 @@ __all__ = [
     "Work",
     "hookimpl",
     "number",
+    "positive",
     "stored",
     "whole_number",
 ]

@@ -11,7 +11,6 @@ import math
 import operator
 from dataclasses import dataclass
 from functools import lru_cache
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -19,21 +18,13 @@ import numpy as np
 from graphrec.arrays import LUMA, Array
 from graphrec.errors import InputError, SettingError
 from graphrec.inputs.images import read_image
+from graphrec.ranges import LARGEST, number, positive, whole_number
 from graphrec_ext.gabor import Fans, within
 
 ENERGY_FLOOR = 1e-4
 """The length below which a jet has no direction. An edge of one grey level in 255 gives about 5e-4."""
 MAX_RADIUS = 2048
 MAX_FILTERS = 1024
-
-
-def check_positive(kind: type, **settings: Any) -> None:
-    """Raise SettingError unless each setting is a finite number above 0, of the kind Integral or Real."""
-    for name, value in settings.items():
-        number: Any = value
-        if isinstance(value, bool) or not isinstance(value, kind) or not 0 < number < 2**31:
-            noun = "whole number" if kind is Integral else "number"
-            raise SettingError(f"{name} must be a {noun} above 0, not {value!r}")
 
 
 @dataclass(frozen=True)
@@ -51,12 +42,14 @@ class GaborBank:
     """Where the envelope is cut off, in deviations. At 4, jets are within 1e-3 of the uncut filter's."""
 
     def __post_init__(self) -> None:
-        check_positive(Real, sigma=self.sigma, k_max=self.k_max, k_step=self.k_step, reach=self.reach)
-        check_positive(Integral, scales=self.scales, directions=self.directions)
+        positive("sigma", self.sigma), positive("reach", self.reach), positive("k_max", self.k_max, math.pi)
+        number("k_step", self.k_step, 1, LARGEST)
+        (
+            whole_number("scales", self.scales, 1, MAX_FILTERS),
+            whole_number("directions", self.directions, 1, MAX_FILTERS),
+        )
         if len(self) > MAX_FILTERS:
             raise SettingError(f"scales times directions must be at most {MAX_FILTERS}, not {len(self)}")
-        if self.k_max > math.pi or self.k_step < 1:
-            raise SettingError("k_max must be at most pi, and k_step at least 1")
         finest = math.log(self.reach) + math.log(self.sigma) - math.log(self.k_max)
         if finest + (self.scales - 1) * math.log(self.k_step) > math.log(MAX_RADIUS):
             raise SettingError(f"the coarsest filter reaches past {MAX_RADIUS} px: lower sigma or scales")

@@ -14,14 +14,13 @@ For each signal, brought to length 1:
 """
 
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
 
 import numpy as np
 
-from graphrec.api.gabor import check_positive
 from graphrec.api.parts import State, stored
 from graphrec.arrays import Array
-from graphrec.errors import InputError, ModelError, SettingError
+from graphrec.errors import InputError, ModelError
+from graphrec.ranges import LARGEST, number, whole_number
 from graphrec_ext import gas as kernel
 
 MOST_WIDTH = kernel.MOST_WIDTH
@@ -43,13 +42,11 @@ class GasRules:
     error_decay: float = 0.995
 
     def __post_init__(self) -> None:
-        check_positive(Integral, neurons=self.neurons, max_age=self.max_age, interval=self.interval)
-        if not 2 <= self.neurons <= kernel.MOST_NEURONS or self.max_age >= 2**30:
-            raise SettingError(f"neurons must be from 2 to {kernel.MOST_NEURONS}, and max_age under 2**30")
+        whole_number("neurons", self.neurons, 2, kernel.MOST_NEURONS)
+        whole_number("max_age", self.max_age, 1, 2**30 - 1)
+        whole_number("interval", self.interval, 1, LARGEST)
         for name in ("winner_step", "neighbour_step", "split_decay", "error_decay"):
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-                raise SettingError(f"{name} must be a number from 0 to 1, not {value!r}")
+            number(name, getattr(self, name), 0, 1)
 
 
 @dataclass(frozen=True)

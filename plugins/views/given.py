@@ -4,17 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphrec.api import (
-    Array,
-    Cutout,
-    Example,
-    InputError,
-    Picture,
-    Query,
-    View,
-    ViewMaker,
-    pixels,
-)
+from graphrec.api import Array, Cutout, Example, InputError, Picture, Query, View, ViewMaker, pixels
 
 MEGAPIXELS = 4
 

@@ -5,15 +5,15 @@ in float32. The codes only ever bound the similarity from above, so the matches 
 """
 
 import copy
-from typing import Any
 
 import numpy as np
 
-from graphrec.api.codes import EXTRA_BYTES, Coder, Units, principal_axes
 from graphrec.api.parts import Similarity
 from graphrec.api.tables import Features, Matches
+from graphrec.api.threshold.codes import EXTRA_BYTES, Coder, Units, principal_axes
 from graphrec.arrays import Array
 from graphrec.errors import SettingError
+from graphrec.ranges import positive
 from graphrec.work import checkpoint
 from graphrec_ext import threshold as kernels
 
@@ -25,12 +25,6 @@ SAMPLE = 640
 VALUES_AT_ONCE = 1 << 21
 SURVIVOR_COST = 8000
 """What a pair that passes the short code costs, as the bytes of short code that take as long."""
-
-
-def check_threshold(threshold: Any) -> None:
-    """Raise SettingError unless this is a number above 0 and at most 1."""
-    if isinstance(threshold, bool) or not isinstance(threshold, int | float) or not 0 < threshold <= 1:
-        raise SettingError(f"the similarity threshold must be above 0 and at most 1, not {threshold!r}")
 
 
 def subset(features: Features, rows: Array | slice) -> Features:
@@ -46,7 +40,7 @@ class ThresholdIndex:
     """
 
     def __init__(self, features: Features, threshold: float, similarity: Similarity = "node-cosine") -> None:
-        check_threshold(threshold)
+        positive("the similarity threshold", threshold, 1)
         if similarity not in ("node-cosine", "cosine"):
             raise SettingError(f"a threshold search needs a cosine similarity, not {similarity!r}")
         self.features, self.threshold, self.by_node = features, threshold, similarity == "node-cosine"
