@@ -2,25 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
 
 from graphrec.arrays import LUMA, Array
 from graphrec_ext import ranges
-
-SHARED = 1 << 15
-
-
-@lru_cache(32)
-def _shared_multiples(step: int, dtype: type) -> Array:
-    return np.frombuffer((np.arange(SHARED, dtype=dtype) * step).tobytes(), dtype)
-
-
-def _multiples(count: int, step: int, dtype: type) -> Array:
-    """0, step, 2 step and so on. Every query needs a few short runs, so those are read-only slices."""
-    return np.arange(count, dtype=dtype) * step if count > SHARED else _shared_multiples(step, dtype)[:count]
 
 
 @dataclass(frozen=True)
@@ -71,7 +58,8 @@ class Features:
     """bool (F, V)."""
     angles: Array | None = None
     """float32 (F,), for a calculator that turns each feature to a direction of its own: that
-    direction, in radians from the x axis towards the y axis. None for upright features."""
+    direction, in radians from the x axis towards the y axis, as `arctan2(dy, dx)` gives it. That is
+    clockwise on screen: the opposite of `Detection.angle`. None for upright features."""
 
     @classmethod
     def of_nodes(cls, xy: Array, descriptors: Array, angles: Array | None = None) -> "Features":
@@ -80,7 +68,7 @@ class Features:
         return cls(
             np.ascontiguousarray(xy, np.float32),
             np.ascontiguousarray(descriptors, np.float32),
-            _multiples(count, 1, np.int32)[:, None],
+            np.arange(count, dtype=np.int32)[:, None],
             np.frombuffer(b"\1" * count, bool)[:, None],
             None if angles is None else np.ascontiguousarray(angles, np.float32),
         )
@@ -134,7 +122,7 @@ class Matches:
         """From two (F, k) arrays: k matches for every feature."""
         count, width = entries.shape
         return cls(
-            _multiples(count + 1, width, np.int64),
+            np.arange(count + 1, dtype=np.int64) * width,
             np.ascontiguousarray(entries, np.int32).ravel(),
             np.ascontiguousarray(similarities, np.float32).ravel(),
         )
