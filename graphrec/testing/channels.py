@@ -1,51 +1,43 @@
-"""Contract checks for plugin authors. Call them from a test:
-
-    def test_contract():
-        graphrec.testing.check_calculator(MyCalculator())
-
-A breach raises AssertionError with the rule that was broken. The part that is given is never changed.
-"""
+"""The checks of calculators and memories."""
 
 import copy
-import json
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from graphrec import geometry
 from graphrec.api import Calculator, Features, Layout, Matches, Memory, Part, View
 from graphrec.arrays import Array
-from graphrec.config.registry import check_part
 from graphrec.lazy import Lazy
 from graphrec.pipeline.checks import check_memory_contents, checked_features, checked_matches, checked_tables
 from graphrec.saving import storage
+from graphrec.testing.rules import checked_name, fresh, rule
 from graphrec.work import Work, one_blas_thread
+from graphrec_ext.warp import Mipmap
 
-P = TypeVar("P", bound=Part)
 THREADS = Work(workers=4)
+TURN = 30
 LAYOUTS = ((1, 37), (5, 8))
 """The (members, width) that a memory is tried with."""
 
 
 def check_calculator(calculator: Calculator) -> None:
-    """Check shapes, determinism, masks, grey, blank and tiny images, saving and threads."""
-    name = _checked_name("features", calculator)
+    """Check shapes, determinism, angles, masks, grey, blank and tiny images, saving and threads."""
+    name = checked_name("features", calculator)
     examples = [_view(seed, 128, 128, True) for seed in range(4)]
     views = [*examples, _view(4, 97, 150, False), replace(examples[0], planes=examples[0].planes[:1])]
 
     def fitted(work: Work) -> Calculator:
-        part = _fresh(calculator)
+        part = fresh(calculator)
         part.fit(Lazy(examples.__getitem__, range(len(examples))), work)
         return part
 
     with one_blas_thread():
-        with _rule(
-            name, "describes colour and grey views of any size in one layout, without writing to them"
-        ):
+        with rule(name, "describes colour and grey views of any size in one layout, without writing to them"):
             part = fitted(Work())
             first = checked_features(part.describe(views[0]), name, None)
             layout = Layout(part.similarity, first.members.shape[1], first.descriptors.shape[1])
@@ -54,38 +46,53 @@ def check_calculator(calculator: Calculator) -> None:
                 return checked_features(part.describe(view), name, layout)
 
             tables = [copy.deepcopy(describe(view)) for view in views]
-        with _rule(name, "finds features in a textured view, and places them inside it"):
+        with rule(name, "finds features in a textured view, and places them inside it"):
             for view, table in zip(views, tables, strict=True):
                 assert len(table) and table.valid.any(axis=1).all()
                 assert (table.centres() >= -1).all() and (table.centres() <= view.grey.shape[::-1]).all()
-        with _rule(name, "gives angles when it declares `turns`, and only then"):
+        with rule(name, "gives angles when it declares `turns`, and only then"):
             assert all((table.angles is not None) == part.turns for table in tables)
-        with _rule(name, "gives the same features every time, from several threads too"):
+        with rule(name, "gives the same features every time, from several threads too"):
             assert _same(map(describe, views), tables) and _same(THREADS.map(describe, views * 3), tables * 3)
-        with _rule(name, "gives from `describe_each`, if it has that, what `describe` gives"):
+        with rule(name, "gives from `describe_each`, if it has that, what `describe` gives"):
             if (together := part.describe_each(views)) is not None:
                 joined, counts = checked_tables(together, name, layout, len(views))
                 assert counts == list(map(len, tables)) and _same([joined], [Features.join(tables)])
-        with _rule(name, "fits the same state from the same seed, on any number of workers"):
+        with rule(name, "fits the same state from the same seed, on any number of workers"):
             again = fitted(THREADS)
             assert _same((describe(view, again) for view in views), tables)
-        with _rule(name, "gives the same features after saving and loading"):
-            again = _fresh(calculator)
+        with rule(name, "gives the same features after saving and loading"):
+            again = fresh(calculator)
             again.restore(_through_a_file(part))
             assert _same((describe(view, again) for view in views), tables)
-        with _rule(name, "takes tiny views, perhaps giving no features"):
+        with rule(name, "takes tiny views, perhaps giving no features"):
             for height, width in ((1, 1), (2, 40), (40, 3), (9, 9), (17, 16)):
                 describe(_view(5, height, width, True)), describe(_view(5, height, width, False))
-        with _rule(name, "gives no features for a blank view, since they would match anything"):
+        with rule(name, "gives no features for a blank view, since they would match anything"):
             for grey in (0, 0.5, 1):
                 assert not len(describe(View(np.full((1, 96, 96), grey, np.float32), None, np.eye(3), False)))
         _check_masks(name, describe, examples[0])
+        if part.turns:
+            _check_angles(name, describe, examples[0])
+
+
+def _check_angles(name: str, describe: Callable[[View], Features], view: View) -> None:
+    """Features at one place of a picture and of its turned copy. A half turn between them is forgiven."""
+    image = Mipmap(np.rint(255 * view.rgb).astype(np.uint8), np.eye(3))
+    back = geometry.shift(64, 64) @ geometry.turn(TURN) @ geometry.shift(-64, -64)
+    with rule(name, "gives angles in radians that grow as the picture turns clockwise on screen"):
+        before, after = describe(view), describe(replace(view, planes=image.warp(back, 128, 128, True)))
+        assert before.angles is not None and after.angles is not None
+        near = np.linalg.norm(geometry.apply(back, after.centres())[:, None] - before.centres(), axis=2) < 3
+        changes = (after.angles[:, None] - before.angles)[near]
+        right, wrong = (np.mean(np.cos(2 * (changes - np.radians(turn))) > 0.85) for turn in (TURN, -TURN))
+        assert right > max(0.25, 1.5 * wrong)
 
 
 def _check_masks(name: str, describe: Callable[[View], Features], view: View) -> None:
-    with _rule(name, "gives no features where the mask is empty"):
+    with rule(name, "gives no features where the mask is empty"):
         assert not len(describe(replace(view, mask=_read_only(np.zeros((128, 128), bool)))))
-    with _rule(name, "keeps its valid nodes on or near the mask"):
+    with rule(name, "keeps its valid nodes on or near the mask"):
         table = describe(replace(view, mask=_read_only(np.tile(np.arange(128) < 72, (128, 1)))))
         assert len(table) and (table.xy[table.members[table.valid], 0] < 96).all()
 
@@ -93,7 +100,7 @@ def _check_masks(name: str, describe: Callable[[View], Features], view: View) ->
 def check_memory(memory: Memory) -> None:
     """Check shapes, recall, determinism, adding and removing on a copy, saving and threads,
     for each similarity that the memory declares."""
-    name = _checked_name("memory", memory)
+    name = checked_name("memory", memory)
     with one_blas_thread():
         for similarity in memory.similarities:
             for members, width in LAYOUTS:
@@ -107,7 +114,7 @@ def _check_layout(name: str, memory: Memory, layout: Layout) -> None:
     learned, queries = Features.join(known), [*batches, _table(9, 25, layout)]
 
     def begun() -> Memory:
-        part = _fresh(memory)
+        part = fresh(memory)
         part.begin(layout)
         return part
 
@@ -132,58 +139,36 @@ def _check_layout(name: str, memory: Memory, layout: Layout) -> None:
         ]
         assert len(origins) and np.mean(origins[best] == origins) >= 0.9 and min(best) >= 0
 
-    with _rule(name, "learns and answers tables of any length, without writing to them"):
+    with rule(name, "learns and answers tables of any length, without writing to them"):
         part = taught(begun(), known, Work())
         before = answers(part)
-    with _rule(name, "matches an entry's own feature best to that entry, and numbers the features as added"):
+    with rule(name, "matches an entry's own feature best to that entry, and numbers the features as added"):
         recalls(part, learned)
-    with _rule(name, "learns from a single feature"):
+    with rule(name, "learns from a single feature"):
         recalls(taught(begun(), known[1:3], Work()), known[2])
-    with _rule(name, "has as observations what `query` gives for the learned features"):
+    with rule(name, "has as observations what `query` gives for the learned features"):
         assert (seen := part.observations()) is None or _pairs(seen) == _pairs(ask(part, learned))
-    with _rule(name, "answers the same every time, from several threads too"):
+    with rule(name, "answers the same every time, from several threads too"):
         assert _same(THREADS.map(lambda table: ask(part, table), queries * 3), before * 3)
-    with _rule(name, "learns the same from the same seed, on any number of workers"):
+    with rule(name, "learns the same from the same seed, on any number of workers"):
         assert _same(answers(taught(begun(), known, THREADS)), before)
-    with _rule(name, "goes on learning in a shallow copy, and leaves the original answering as before"):
+    with rule(name, "goes on learning in a shallow copy, and leaves the original answering as before"):
         grown = taught(copy.copy(part), [later], Work())
         taught(copy.copy(part), queries[-1:], Work())  # a second copy must not overwrite the first
         recalls(grown, Features.join(batches))
         assert _same(answers(part), before)
-    with _rule(
+    with rule(
         name, "removes from a shallow copy, numbering the rest again, and leaves the original as before"
     ):
         reduced = copy.copy(part)
         if reduced.remove(_read_only(np.arange(len(learned)) >= len(known[0]))):
             recalls(reduced, Features.join(known[1:]))
         assert _same(answers(part), before)
-    with _rule(name, "answers the same, and learns the same, after saving and loading"):
+    with rule(name, "answers the same, and learns the same, after saving and loading"):
         again = begun()
         again.restore(_through_a_file(part))
         assert _same(answers(again), before)
         assert _same(answers(taught(again, [later], Work())), answers(grown))
-
-
-@contextmanager
-def _rule(name: str, rule: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        cause = f" ({type(error).__name__}: {error})" if str(error) else ""
-        raise AssertionError(f"{name} breaks the rule that a part {rule}{cause}") from error
-
-
-def _checked_name(kind: str, part: Part) -> str:
-    name = type(part).__name__
-    with _rule(name, "is a dataclass whose parameters survive JSON"):
-        check_part(kind, name, type(part))
-        _fresh(part)
-    return name
-
-
-def _fresh(part: P) -> P:
-    """A part with the same parameters that has learned nothing, made as loading a model makes it."""
-    return type(part)(**json.loads(json.dumps(part.parameters())))
 
 
 def _through_a_file(part: Part) -> Any:

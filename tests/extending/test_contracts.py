@@ -4,10 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from graphrec_plugins.colour_parquet import ColourParquet
+from graphrec_plugins.views.given import Given
 
-from graphrec.api import Calculator, Features, Matches, Memory, stored
+from graphrec import PluginError, Recognizer, geometry
+from graphrec.api import Calculator, Candidate, Features, Matches, Memory, Readout, Verifier, stored
 from graphrec.config import registry
-from graphrec.testing import check_calculator, check_memory
+from graphrec.config.presets import PRESETS
+from graphrec.testing import check_calculator, check_memory, check_readout, check_verifier, check_view_maker
 
 
 def built_in(kind):
@@ -23,6 +27,17 @@ def test_built_in_calculators(part):
 @pytest.mark.parametrize("part", built_in("memory"))
 def test_built_in_memories(part):
     check_memory(part())
+
+
+@pytest.mark.parametrize(
+    ("kind", "check"), [("views", check_view_maker), ("readout", check_readout), ("verifier", check_verifier)]
+)
+def test_built_in_stages(kind, check):
+    for name, offer in registry.installed().offers[kind].items():
+        if offer.package == "graphrec":
+            named = {preset: getattr(parts, kind) for preset, parts in PRESETS.items()}
+            preset = next(preset for preset, given in named.items() if name in (given, given[0]))
+            check(offer.part(), preset=preset)
 
 
 @dataclass
@@ -125,3 +140,96 @@ def test_sound_parts_pass():
 def test_each_breach_is_named(part, rule):
     with pytest.raises(AssertionError, match=rule):
         (check_calculator if isinstance(part, Calculator) else check_memory)(part)
+
+
+@pytest.mark.parametrize("convert", [np.negative, np.degrees, np.zeros_like])
+def test_angles_of_the_wrong_sign_or_unit_are_noticed(convert):
+    @dataclass
+    class Wrong(ColourParquet):
+        def describe_each(self, views):
+            table, counts = super().describe_each(views)
+            return replace(table, angles=convert(table.angles)), counts
+
+    with pytest.raises(AssertionError, match="turns clockwise"):
+        check_calculator(Wrong())
+
+
+@dataclass
+class Halving(Verifier):
+    fault: str = ""
+
+    def __post_init__(self):
+        self.known = []
+
+    def learn(self, examples, channels, work):
+        self.gain = 0.5 + (work.workers / 10 if self.fault == "workers" else 0)
+        self.known = self.known if self.fault == "appending" else []
+        self.known.append(len(examples))
+
+    def restore(self, state):
+        self.gain /= 1 + (self.fault == "saving")
+
+    def verify(self, examples, query, lookups, candidates):
+        if self.fault == "writing":
+            candidates[0].score *= 0.99
+        if self.fault == "grey":
+            query.picture.pixels[..., 2]
+        if self.fault == "misplaced":
+            candidates = [replace(each, matrix=geometry.shift(30, 0) @ each.matrix) for each in candidates]
+        return [replace(each, score=each.score * self.gain / len(self.known)) for each in candidates]
+
+
+def test_a_sound_verifier_passes():
+    check_verifier(Halving())
+
+
+@pytest.mark.parametrize(
+    ("fault", "rule"),
+    [
+        ("writing", "candidates as they are"),
+        ("misplaced", "names and places"),
+        ("grey", "takes grey"),
+        ("workers", "any number of workers"),
+        ("saving", "saving and loading"),
+        ("appending", "shallow copy"),
+    ],
+)
+def test_each_breach_of_a_stage_is_named(fault, rule):
+    with pytest.raises(AssertionError, match=rule):
+        check_verifier(Halving(fault))
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (None, "not a list"),
+        ([(0, 0.5)], "not a Candidate"),
+        ([Candidate(5, 0.5, np.eye(3))], "example outside"),
+        ([Candidate(0, 7, np.eye(3))], "score 7"),
+        ([Candidate(0, 0.5, np.eye(3), np.inf)], "votes"),
+        ([Candidate(0, 0.5, np.eye(2))], "matrix of shape"),
+        ([Candidate(0, 0.5, np.eye(3) * np.nan)], "NaN"),
+        ([Candidate(0, 0.5, np.zeros((3, 3)))], "no inverse"),
+    ],
+)
+def test_bad_candidates_name_the_read_out(shots, answer, message):
+    class Spoilt(Readout):
+        def propose(self, examples, query, lookups):
+            return answer
+
+    recognizer = Recognizer("neural-map", memory="vq", readout=Spoilt()).fit(*shots(0))
+    with pytest.raises(PluginError, match=f"read-out 'Spoilt' gave .*{message}"):
+        recognizer.detect(shots(0)[0][0])
+
+
+def test_a_view_maker_of_ones_own_is_used_and_saved():
+    class Grey(Given):
+        def query_views(self, query):
+            seen.append(query)
+            return [
+                [replace(view, planes=view.planes[:1]) for view in run] for run in super().query_views(query)
+            ]
+
+    seen = []
+    check_view_maker(Grey(), preset="model-graph")
+    assert seen

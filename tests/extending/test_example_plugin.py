@@ -1,5 +1,6 @@
 """The example package: installed by pip into a scratch folder, offline, and used through the command."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from graphrec import Recognizer
 from graphrec.demo import drawings
 
 ROOT = Path(__file__).parents[2]
@@ -74,6 +76,21 @@ def test_it_learns_saves_loads_and_detects(folder, tmp_path, features):
     without = command(folder, "detect", model, "scene.png", installed=False)
     assert without.returncode and "install the package graphrec-daisy" in without.stderr
     assert "Traceback" not in without.stderr
+
+
+def test_it_finds_an_object_at_any_angle_and_over_a_range_of_sizes(monkeypatch):
+    spec = importlib.util.spec_from_file_location("graphrec_daisy", PACKAGE / "graphrec_daisy.py")
+    monkeypatch.setitem(sys.modules, spec.name, module := importlib.util.module_from_spec(spec))
+    spec.loader.exec_module(module)
+    monkeypatch.setattr("graphrec.config.registry._registry", None)
+    examples = {label: np.asarray(Image.fromarray(drawings.objects()[label]).reduce(2)) for label in PLACES}
+    recognizer = Recognizer(features=module.Daisy(), workers=1).fit(list(examples.values()), list(examples))
+    for seed, (angle, scale) in enumerate(zip(range(-169, 180, 47), np.geomspace(0.6, 1.8, 8), strict=True)):
+        label, scene = list(examples)[seed % 2], drawings.clutter(224, 224, seed)
+        drawings.paste(scene, examples[label], (110, 114), angle, scale)
+        (found,) = recognizer.detect(scene)
+        assert found.label == label and found.scale == pytest.approx(scale, rel=0.05)
+        np.testing.assert_allclose([*found.center, found.angle], [110, 114, angle], atol=3)
 
 
 def test_the_guide_shows_the_same_code():
