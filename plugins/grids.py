@@ -71,6 +71,8 @@ class Grid(JetGrid):
     size: int | None = None
     """The jets in a feature. Default: the fewest that an example of the first fit has, up to 256."""
 
+    supplies = frozenset()  # one feature stands for the whole object
+
     def __post_init__(self) -> None:
         super().__post_init__()
         whole_number("size", 1 if self.size is None else self.size, 1, MOST_JETS)

@@ -30,6 +30,8 @@ class ShapeGrid(Calculator):
     """Meant for small, centred views. A view without a mask has no outline."""
 
     colour: ClassVar[bool] = True
+    supplies = frozenset()
+    needs = frozenset({"centred views"})
 
     cells: int = 4
     """Along each side of the view; even."""

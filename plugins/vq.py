@@ -41,6 +41,7 @@ class Dictionary(Memory):
     """Keeps the features that match no earlier entry; a query gives all entries that match (eq. 5)."""
 
     similarities: ClassVar[tuple[Similarity, ...]] = ("node-cosine", "cosine")
+    supplies = Memory.supplies - {"rotation"}  # an entry keeps only the first of the turns that it stands for
 
     threshold: float = 0.9
     """The least similarity of a match."""

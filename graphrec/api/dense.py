@@ -11,7 +11,7 @@ from graphrec.arrays import Array
 class DenseMemory(Memory, ABC):
     """A memory whose `query` gives every feature its cosine with every entry, in the entries' order."""
 
-    supplies = Memory.supplies | {"all cosines"}
+    supplies = Memory.supplies - {"sparse matches"} | {"all cosines"}
 
     @abstractmethod
     def learned_rows(self, features: Array) -> Array:

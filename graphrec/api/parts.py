@@ -63,6 +63,7 @@ class Part:
 class Calculator(Part, ABC):
     """Turns a view into features."""
 
+    supplies = frozenset({"local features"})
     similarity: ClassVar[Similarity] = "cosine"
     turns: ClassVar[bool] = False
     """Whether it gives each feature an angle. If not, examples are learned at several turns where
@@ -103,7 +104,7 @@ class Memory(Part, ABC):
 
     similarities: ClassVar[tuple[Similarity, ...]] = ("node-cosine", "cosine", "distance")
     """The similarities that it can search by."""
-    supplies = frozenset({"matches"})
+    supplies = frozenset({"matches", "sparse matches", "rotation", "scale"})
 
     def begin(self, layout: Layout) -> None:
         """Called once, before `add` or `restore`."""

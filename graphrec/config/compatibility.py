@@ -32,7 +32,8 @@ def check_search(keywords: Mapping[str, Any], search: Search, recipe: Recipe, re
     widens = {"rotation": search.rotation > 0, "scale": search.scale != (1, 1)}
     for name in (name for name in SEARCH if keywords.get(name) is not None):
         if name not in honoured:
-            raise SettingError(f"the {keywords['preset']!r} preset, with these parts, cannot honour {name}")
+            stages = ", ".join(repr(stage.name) for stage in recipe.stages)
+            raise SettingError(f"the {keywords['preset']!r} preset, with {stages}, cannot honour {name}")
         if widens.get(name) and (unable := _unable(recipe, name)):
             raise SettingError(f"{' and '.join(map(str, unable))} cannot honour {name}")
     if search.rotation > reach.rotation:
@@ -44,7 +45,8 @@ def check_search(keywords: Mapping[str, Any], search: Search, recipe: Recipe, re
 
 
 def _unable(recipe: Recipe, change: str) -> list[Choice]:
-    """The stages that lose an object under this change. Features that turn need no turned views, and a
+    """The parts that lose an object under this change. Features that turn need no turned views, and a
     read-out that works from pixels needs no views at all."""
     turns = [getattr(each.offer.part, "turns", False) and change == "rotation" for each in recipe.features]
-    return [stage for stage in recipe.stages[all(turns) :] if change not in stage.offer.part.supplies]
+    parts = (*recipe.stages[all(turns) :], *recipe.memory)
+    return [each for each in parts if change not in each.offer.part.supplies]

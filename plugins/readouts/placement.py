@@ -43,6 +43,7 @@ class Placement(Readout):
     """Candidates are the affine maps that many matches agree on."""
 
     supplies = frozenset({"rotation", "scale", "places"})
+    needs = Readout.needs | {"local features", "sparse matches"}
     honours = frozenset({"rotation", "scale"})
 
     def __post_init__(self) -> None:

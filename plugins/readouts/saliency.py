@@ -65,6 +65,7 @@ class Saliency(Readout):
     """
 
     supplies = frozenset()  # every candidate lies in the middle
+    needs = Readout.needs | {"local features", "sparse matches"}
     honours = frozenset({"theta", "weighting"})
 
     def learn(self, examples: Gallery, channels: Sequence[Channel], work: Work) -> None:

@@ -48,6 +48,8 @@ DECODED = 1024
 class Centred(ViewMaker):
     """One object for each image, upright."""
 
+    supplies = frozenset({"centred views"})
+
     def crop(self, picture: Picture, mask: Array | None, find_background: bool) -> Cutout:
         cutout = pixels.whole(picture, mask)
         return pixels.owned(_around(_found(cutout) if find_background else cutout))
