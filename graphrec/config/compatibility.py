@@ -35,7 +35,7 @@ def check_search(keywords: Mapping[str, Any], search: Search, recipe: Recipe, re
             stages = ", ".join(repr(stage.name) for stage in recipe.stages)
             raise SettingError(f"the {keywords['preset']!r} preset, with {stages}, cannot honour {name}")
         if widens.get(name) and (unable := _unable(recipe, name)):
-            raise SettingError(f"{' and '.join(map(str, unable))} cannot honour {name}")
+            raise SettingError(f"{', '.join(dict.fromkeys(map(str, unable)))} cannot honour {name}")
     if search.rotation > reach.rotation:
         raise SettingError(f"the model was learned for rotation={reach.rotation:g}: fit again to widen it")
     if reach.scale and not (

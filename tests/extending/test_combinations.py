@@ -77,7 +77,7 @@ class Apart(Node):
         ({"readout": "taxonomy", "verifier": "none", "scale": 2}, "'taxonomy' cannot honour scale"),
         (
             {"preset": "model-graph", "readout": "placement", "rotation": 90},
-            "'given' and .*'scan' cannot honour",
+            "'given', .*'scan', .*'vq' cannot honour rotation",
         ),
         ({"features": Apart()}, "'nearest' cannot search the features 'Apart'"),
         ({"verifier": "scan"}, "'scan' needs whole views.*'pyramid'"),

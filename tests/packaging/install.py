@@ -27,6 +27,7 @@ for package in (graphrec, graphrec_ext, graphrec_plugins):
     for module in home.glob("*.so"):
         assert (home / f"{module.name.split('.')[0]}.pyi").exists(), module
 assert (importlib.resources.files("graphrec") / "evaluation" / "report.html").is_file()
+assert (importlib.resources.files("graphrec_plugins") / "verifiers" / "judge.npz").is_file()
 assert not installed().failures, installed().failures
 """
 
