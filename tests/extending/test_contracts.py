@@ -233,3 +233,23 @@ def test_a_view_maker_of_ones_own_is_used_and_saved():
     seen = []
     check_view_maker(Grey(), preset="model-graph")
     assert seen
+
+
+def test_a_read_out_may_work_from_pixels_alone(monkeypatch):
+    class Centroid(Readout):
+        needs = frozenset()
+
+        def propose(self, examples, query, lookups):
+            lit = query.picture.pixels.any(axis=2)
+            return [
+                Candidate(
+                    n,
+                    1 / (1 + abs(lit.sum() / each.cutout.area - 1)),
+                    geometry.shift(*(geometry.centroid(lit) - each.cutout.center)),
+                )
+                for n, each in enumerate(examples if lit.any() else ())
+            ]
+
+    monkeypatch.setitem(PRESETS, "bare", replace(PRESETS["neural-map"], features=[], memory=[]))
+    monkeypatch.setattr("graphrec.inputs.images.BACKDROP", 0)
+    check_readout(Centroid(), preset="bare")
