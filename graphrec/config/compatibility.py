@@ -9,7 +9,16 @@ from graphrec.config.settings import SEARCH
 from graphrec.errors import SettingError
 
 
-def check_parts(recipe: Recipe) -> None:
+def check_learnable(keywords: Mapping[str, Any], search: Search, recipe: Recipe) -> None:
+    """Before a first example is learned. A saved model is spared these checks, so that it always opens."""
+    _check_parts(recipe)
+    check_search(keywords, search, recipe, search)
+    for name, widens in (("rotation", search.rotation > 0), ("scale", search.scale != (1, 1))):
+        if widens and keywords.get(name) is not None and (unable := _unable(recipe, name)):
+            raise SettingError(f"{', '.join(dict.fromkeys(map(str, unable)))} cannot honour {name}")
+
+
+def _check_parts(recipe: Recipe) -> None:
     """A need is met by a stage, by all the calculators, or by all the memories."""
     groups = [*((stage,) for stage in recipe.stages), recipe.features, recipe.memory]
     supplied = {"descriptors"} if recipe.features else set()
@@ -27,15 +36,12 @@ def check_parts(recipe: Recipe) -> None:
 
 
 def check_search(keywords: Mapping[str, Any], search: Search, recipe: Recipe, reach: Search) -> None:
-    """Refuse a setting that no stage obeys or that one defeats, and a search wider than what was learned."""
+    """Refuse a setting that no stage obeys, and a search wider than what was learned."""
     honoured = {"threshold"}.union(*(getattr(stage.offer.part, "honours", ()) for stage in recipe.stages))
-    widens = {"rotation": search.rotation > 0, "scale": search.scale != (1, 1)}
     for name in (name for name in SEARCH if keywords.get(name) is not None):
         if name not in honoured:
             stages = ", ".join(repr(stage.name) for stage in recipe.stages)
             raise SettingError(f"the {keywords['preset']!r} preset, with {stages}, cannot honour {name}")
-        if widens.get(name) and (unable := _unable(recipe, name)):
-            raise SettingError(f"{', '.join(dict.fromkeys(map(str, unable)))} cannot honour {name}")
     if search.rotation > reach.rotation:
         raise SettingError(f"the model was learned for rotation={reach.rotation:g}: fit again to widen it")
     if reach.scale and not (

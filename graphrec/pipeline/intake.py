@@ -12,7 +12,7 @@ from graphrec import geometry
 from graphrec.api import Cutout, Example, ViewMaker
 from graphrec.arrays import Array
 from graphrec.config import settings
-from graphrec.config.compatibility import check_search
+from graphrec.config.compatibility import check_learnable
 from graphrec.config.recipe import recipe_of
 from graphrec.detection import Label, Pose
 from graphrec.errors import BadExamplesError, InputError
@@ -124,8 +124,8 @@ def take_examples(
 def first_model(keywords: Mapping[str, Any], *columns: Any) -> Model:
     """A model with the parts that the keywords name, which knows only these examples."""
     search, work = settings.search_of(keywords), settings.work_of(keywords)
-    model = Model.empty(recipe_of(keywords), search)
-    check_search(keywords, search, model.recipe, search)
+    check_learnable(keywords, search, recipe := recipe_of(keywords))
+    model = Model.empty(recipe, search)
     with work.running() as work:
         return taught(model, take_examples(model, *columns, work=work), work)
 

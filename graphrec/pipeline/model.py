@@ -27,7 +27,6 @@ from graphrec.api import (
     ViewMaker,
 )
 from graphrec.arrays import Array
-from graphrec.config.compatibility import check_parts
 from graphrec.config.recipe import Choice, Recipe
 from graphrec.config.registry import KINDS
 from graphrec.errors import BadExamplesError
@@ -52,8 +51,7 @@ class Model:
 
     @classmethod
     def empty(cls, recipe: Recipe, reach: Search) -> "Model":
-        """A model that has learned nothing. Refuses parts that cannot work together."""
-        check_parts(recipe)
+        """A model that has learned nothing."""
         views, verifier = recipe.views.make(), recipe.verifier.make() if recipe.verifier else None
         views.begin(reach)
         channels = tuple(GrowingChannel.empty(choice, recipe.memory, views) for choice in recipe.features)

@@ -34,6 +34,8 @@ Pair = tuple[BunchGraph, BunchGraph]
 """A model graph and its image graph."""
 CLOSE = 0.95
 """The similarity from which a node counts as covered although it is not in the model graph."""
+FAINTEST = 0.1
+"""No further copy scores less."""
 EVERY = slice(None)
 
 
@@ -150,7 +152,7 @@ class Scan(Verifier):
         nodes = sum(self._described(number, candidate.example).nodes for number in range(len(tables)))
         least, apart = np.inf, np.zeros(2)
         if query.wanted is None:
-            least, apart = max(query.search.threshold, 0.1), np.ptp(cutout.outline, axis=0) / 2
+            least, apart = max(query.search.threshold, FAINTEST), np.ptp(cutout.outline, axis=0) / 2
         to_image, from_example = tables[0].to_image, np.linalg.inv(cutout.matrix)
         copies: list[Candidate] = []
         whole: list[Pair] = []
@@ -160,7 +162,7 @@ class Scan(Verifier):
             places = np.rint((xy + translation) @ (1, 1j)).tolist()
             if copies:  # a graph that lies half on a copy scores well, so each image node serves only one
                 similarities[[place in claimed for place in places]] = 0
-                if (score := float(similarities.mean())) < least:
+                if (score := float(similarities.mean())) < FAINTEST:
                     continue
             claimed.update(places)
             graph = Graph(
