@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, fabs, fmin, fmod, hypot, rint, sqrt
+from libc.math cimport INFINITY, fabs, fmax, fmin, fmod, hypot, rint, sqrt
 from libc.stdint cimport uint8_t
 
 from .maps cimport Map, array_of, inverse, map_of, product, through
 
 cdef enum:
     SAMPLES = 144  # a Fibonacci number, so that the golden ratio spreads them evenly
+    FEW_BOXES = 256  # so many are searched sooner than they are sorted
 
 cdef double GOLDEN = 0.618034
 cdef double NEAR = 3, ALIKE = 1.5  # one place: middles within a size over the first, sizes within the second
@@ -17,10 +18,15 @@ ctypedef struct Spread:
     double x[SAMPLES]
     double y[SAMPLES]
 
+ctypedef struct Box:
+    double left, top, right, bottom
+
 ctypedef struct Placed:
     Spread points
     Map to_mask
-    double left, top, right, bottom
+    Box box
+
+cdef Box NOWHERE = Box(INFINITY, INFINITY, -INFINITY, -INFINITY)
 
 
 cdef void carry(const double *matrix, const Spread *source, Spread *target) noexcept nogil:
@@ -35,6 +41,54 @@ cdef (double, double) middle_of(const Spread *points) noexcept nogil:
     for i in range(SAMPLES):
         x, y = x + points.x[i], y + points.y[i]
     return x / SAMPLES, y / SAMPLES
+
+
+cdef inline bint meet(const Box *a, const Box *b) noexcept:
+    return a.left <= b.right and a.right >= b.left and a.top <= b.bottom and a.bottom >= b.top
+
+
+cdef inline Box joined(Box a, Box b) noexcept:
+    return Box(fmin(a.left, b.left), fmin(a.top, b.top), fmax(a.right, b.right), fmax(a.bottom, b.bottom))
+
+
+cdef class BoxTree:
+    """Finds the boxes that meet a box, in about logarithmic time. It is a binary R-tree, packed by
+    sort-tile-recursive (Leutenegger et al., 1997): node n bounds the nodes 2n and 2n + 1."""
+
+    cdef double[:, ::1] nodes
+    cdef Py_ssize_t[::1] order, found
+    cdef Py_ssize_t count, leaves
+
+    def __cinit__(self, boxes):
+        self.count, self.leaves = len(boxes), 1
+        while self.leaves < self.count:
+            self.leaves *= 2
+        order = np.arange(self.count)
+        if self.count > FEW_BOXES:
+            columns = np.argsort(np.argsort(boxes[:, 0])) >> (int(self.count).bit_length() // 2)
+            order = np.lexsort((boxes[:, 1], columns))
+        self.order, self.found, self.nodes = order, np.empty_like(order), np.empty((2 * self.leaves, 4))
+        cdef const double[:, ::1] given = boxes
+        cdef Box *nodes = <Box *> &self.nodes[0, 0]
+        cdef Py_ssize_t i
+        for i in range(self.leaves):
+            nodes[self.leaves + i] = (<Box *> &given[self.order[i], 0])[0] if i < self.count else NOWHERE
+        for i in range(self.leaves - 1, 0, -1):
+            nodes[i] = joined(nodes[2 * i], nodes[2 * i + 1])
+
+    cdef Py_ssize_t find(self, const Box *box, Py_ssize_t node=1, Py_ssize_t hits=0) noexcept:
+        """Puts their positions in `found`, in no order, and returns how many there are."""
+        if not meet(box, <Box *> &self.nodes[node, 0]) or node >= self.leaves + self.count:
+            return hits
+        if node < self.leaves:
+            return self.find(box, 2 * node + 1, self.find(box, 2 * node, hits))
+        self.found[hits] = self.order[node - self.leaves]
+        return hits + 1
+
+    cdef list meeting(self, const Box *box):
+        """Their positions, in order."""
+        cdef Py_ssize_t hits = self.find(box), i
+        return sorted([self.found[i] for i in range(hits)])
 
 
 cdef class Region:
@@ -108,28 +162,36 @@ def places_of(list regions, list matrices):
     """For regions laid on one image, best first: the position of each one's leader. That is the first
     leader whose middle is within a third of their size of its own, and whose size is within a factor of
     1.5; or itself. A size is the root of an area."""
-    cdef Py_ssize_t count = len(regions), leading = 0, i, j = 0
+    cdef Py_ssize_t count = len(regions), i, j, hit
     if len(matrices) != count:
         raise ValueError("each region needs a matrix")
-    cdef double[:, ::1] leaders = np.empty((count + 1, 4))
+    boxes = np.empty((count, 4))
+    cdef double[:, ::1] middles = boxes
+    cdef double[::1] sizes = np.empty(count)
     cdef Region region
     cdef Map matrix
-    cdef double x, y, u, v, s, t, size, smaller
-    found = []
+    cdef double x, y, u, v, s, t, smaller
     for i in range(count):
         region, matrix = <Region?> regions[i], map_of(matrices[i])
         x, y = through(matrix.m, region.x, region.y)
         u, v = through(matrix.m, region.x + 1, region.y)
         s, t = through(matrix.m, region.x, region.y + 1)
-        size = sqrt(region.area * fabs((u - x) * (t - y) - (v - y) * (s - x)))
-        leaders[leading, 0], leaders[leading, 1], leaders[leading, 2], leaders[leading, 3] = x, y, size, i
-        for j in range(leading + 1):
-            u, v, smaller = x - leaders[j, 0], y - leaders[j, 1], fmin(size, leaders[j, 2])
-            if NEAR * NEAR * (u * u + v * v) < smaller * smaller and size + leaders[j, 2] < (1 + ALIKE) * smaller:
-                break
-        found.append(<Py_ssize_t> leaders[j, 3])
-        leading += j == leading
-    return found
+        sizes[i] = sqrt(region.area * fabs((u - x) * (t - y) - (v - y) * (s - x)))
+        middles[i, 0], middles[i, 1], middles[i, 2], middles[i, 3] = x, y, x, y
+    cdef BoxTree tree = BoxTree(boxes)
+    cdef Box around
+    found = np.arange(count)
+    cdef Py_ssize_t[::1] leaders = found
+    for i in range(count):
+        x, y, s = middles[i, 0], middles[i, 1], sizes[i] / NEAR
+        around = Box(x - s, y - s, x + s, y + s)
+        for hit in range(tree.find(&around)):
+            j = tree.found[hit]
+            if j < leaders[i] and leaders[j] == j:
+                u, v, smaller = x - middles[j, 0], y - middles[j, 1], fmin(sizes[i], sizes[j])
+                if NEAR * NEAR * (u * u + v * v) < smaller * smaller and sizes[i] + sizes[j] < (1 + ALIKE) * smaller:
+                    leaders[i] = j
+    return found.tolist()
 
 
 cdef class Overlay:
@@ -138,6 +200,7 @@ cdef class Overlay:
     cdef tuple regions
     cdef uint8_t[::1] memory
     cdef Placed *placed
+    cdef BoxTree tree
 
     def __cinit__(self, regions, list matrices):
         self.regions = tuple(regions)
@@ -148,17 +211,22 @@ cdef class Overlay:
         cdef Placed *each = self.placed
         cdef Region region
         cdef Map matrix
+        cdef Py_ssize_t index
         cdef int i
+        boxes = np.empty((len(matrices), 4))
+        cdef double[:, ::1] bounds = boxes
+        cdef Box *box
         for index in range(len(self.regions)):
             region, matrix = <Region?> self.regions[index], map_of(matrices[index])
             carry(matrix.m, &region.points, &each.points)
             each.to_mask = inverse(product(matrix.m, region.matrix.m).m)
-            each.left = each.top = INFINITY
-            each.right = each.bottom = -INFINITY
+            each.box, box = NOWHERE, &each.box
             for i in range(SAMPLES):
-                each.left, each.right = min(each.left, each.points.x[i]), max(each.right, each.points.x[i])
-                each.top, each.bottom = min(each.top, each.points.y[i]), max(each.bottom, each.points.y[i])
+                box.left, box.right = min(box.left, each.points.x[i]), max(box.right, each.points.x[i])
+                box.top, box.bottom = min(box.top, each.points.y[i]), max(box.bottom, each.points.y[i])
+            (<Box *> &bounds[index, 0])[0] = each.box
             each += 1
+        self.tree = BoxTree(boxes)
 
     cdef Placed *at(self, Py_ssize_t index) except NULL:
         if not 0 <= index < len(self.regions):
@@ -167,7 +235,7 @@ cdef class Overlay:
 
     def span(self, Py_ssize_t index):
         """The area of a region's bounding box."""
-        cdef Placed *own = self.at(index)
+        cdef Box *own = &self.at(index).box
         return (own.right - own.left) * (own.bottom - own.top)
 
     def within(self, Py_ssize_t index, double width, double height):
@@ -178,10 +246,12 @@ cdef class Overlay:
             inside += -0.5 <= points.x[i] <= width - 0.5 and -0.5 <= points.y[i] <= height - 0.5
         return inside / <double> SAMPLES
 
-    def near(self, Py_ssize_t index, others):
-        """Those of the others whose bounding boxes meet this region's."""
-        cdef Placed *own = self.at(index)
-        return [other for other in others if meet(own, self.at(other))]
+    def near(self, Py_ssize_t index, others=None):
+        """Those of the others, or else of all, whose bounding boxes meet this region's."""
+        cdef Box *own = &self.at(index).box
+        if others is None:
+            return self.tree.meeting(own)
+        return [other for other in others if meet(own, &self.at(other).box)]
 
     def under(self, Py_ssize_t index, double share):
         """The regions of which this one covers at least a share."""
@@ -191,13 +261,12 @@ cdef class Overlay:
         cdef Spread *points
         cdef int covered, i
         found = []
-        for other in range(len(self.regions)):
-            if meet(own, self.placed + other):
-                covered, points = 0, &self.placed[other].points
-                for i in range(SAMPLES):
-                    covered += region.holds(&own.to_mask, points.x[i], points.y[i])
-                if covered >= share * SAMPLES:
-                    found.append(other)
+        for other in self.tree.meeting(&own.box):
+            covered, points = 0, &self.placed[other].points
+            for i in range(SAMPLES):
+                covered += region.holds(&own.to_mask, points.x[i], points.y[i])
+            if covered >= share * SAMPLES:
+                found.append(other)
         return found
 
     def covers(self, Py_ssize_t index, const double[:, :] points not None):
@@ -212,7 +281,3 @@ cdef class Overlay:
         for i in range(points.shape[0]):
             out[i] = region.holds(&own.to_mask, points[i, 0], points[i, 1])
         return result.view(bool)
-
-
-cdef inline bint meet(const Placed *a, const Placed *b) noexcept:
-    return a.left <= b.right and a.right >= b.left and a.top <= b.bottom and a.bottom >= b.top

@@ -38,7 +38,7 @@ def every_copy(
     example that may be reported. What is not reported still holds its place, so a counter-example silences
     its rivals, and a lower threshold only adds detections."""
     places = _Places(examples, candidates)
-    taken, kept, reported = set[int](), list[int](), list[tuple[int, list[int]]]()
+    taken, kept, reported = set[int](), set[int](), list[tuple[int, list[int]]]()
     for index, candidate in enumerate(candidates):
         if candidate.score < query.search.threshold or len(reported) == limit:
             break
@@ -46,7 +46,7 @@ def every_copy(
             continue
         rivals = places.taken_by(index)
         taken.update(rivals)
-        kept.append(index)
+        kept.add(index)
         label = examples[candidate.example].label
         passes = label is not None and candidate.score >= query.search.thresholds.of(label)
         if passes and (allowed is None or allowed[candidate.example]):
@@ -128,15 +128,15 @@ class _Places:
             or not (self.lies_under(index, other) or self.lies_under(other, index))
         ]
 
-    def explained(self, index: int, found: list[int]) -> bool:
+    def explained(self, index: int, found: set[int]) -> bool:
         """Whether most of what a candidate's graph matches belongs to objects already found."""
         graph = self.candidates[index].graph
         if graph is None:
             return False
         claims = [
             self.overlay.covers(other, graph.xy)
-            for other in self.overlay.near(index, found)
-            if not self.lies_under(other, index)
+            for other in self.overlay.near(index)
+            if other in found and not self.lies_under(other, index)
         ]
         weights = np.square(graph.similarities)
         return bool(claims and weights @ np.any(claims, axis=0) > SAME_PLACE * weights.sum())

@@ -1,7 +1,7 @@
 /* The second half of the placement vote: from seeds to placements.
  *
  * Each seed climbs to a weighted affine fit of the votes that agree with it, and takes those votes out
- * of play for weaker seeds. Its cost is that of its example's votes in the rows that it can reach.
+ * of play for weaker seeds. Its cost is that of its example's votes in the cells that it can reach.
  */
 #include "seeds.c"
 
@@ -21,6 +21,17 @@ typedef struct {
     int first, last;
 } stretch;
 
+/* The votes that a seed can reach, in some octaves: stretches of whole vectors, in order and apart. */
+typedef struct {
+    float left, right;
+    int example, top, bottom, lowest, highest, count;
+    stretch each[OCTAVES * STRIPS];
+} vicinity;
+
+#define FOR_EACH_VECTOR(at, near)                                                                                      \
+    for (const stretch *run = near->each; run < near->each + near->count; run++)                                       \
+        for (int at = run->first; at < run->last; at += VW)
+
 /* An affine map with its turn and size, and the inverse square of its reach. */
 typedef struct {
     float m[6], x, y, log_size, near;
@@ -32,21 +43,39 @@ static int stronger_placement(const void *a, const void *b) {
                                       : memcmp(x, y, sizeof *x);
 }
 
-/* An example's votes in the bands that a map of it can reach. */
-static stretch within_reach(const gr_ballot *all, int example, const float *m) {
-    const float reach = EXTENT * (fabsf(m[3]) + fabsf(m[4]));
-    const int bands[2] = {band_of(all, m[5] - reach), band_of(all, m[5] + reach) + 1};
-    int ends[2];
-    for (int side = 0; side < 2; side++) {
-        int low = all->starts[example], high = all->starts[example + 1];
-        while (low < high) {
-            const int middle = low + (high - low) / 2;
-            if (band_of(all, all->column[IY][middle]) < bands[side]) low = middle + 1;
-            else high = middle;
-        }
-        ends[side] = low;
+/* The first vote from `low` up to `high` that lies in this cell or a later one. */
+static int first_in(const int32_t *cells, int low, int high, int cell) {
+    while (low < high) {
+        const int middle = low + (high - low) / 2;
+        if (cells[middle] < cell) low = middle + 1;
+        else high = middle;
     }
-    return (stretch){ends[0] & ~15, (ends[1] + 15) & ~15};
+    return low;
+}
+
+static void within_reach(const gr_ballot *all, int example, const float *m, vicinity *near) {
+    const float across = EXTENT * (fabsf(m[0]) + fabsf(m[1])), down = EXTENT * (fabsf(m[3]) + fabsf(m[4]));
+    near->left = m[2] - across, near->right = m[2] + across;
+    near->top = band_of(all, m[5] - down), near->bottom = band_of(all, m[5] + down);
+    near->example = example, near->lowest = near->highest = -1;
+}
+
+/* Fill a vicinity with the votes that can agree with this size. That is exact: see FRAME_COST in `agreement`. */
+static void gather(const gr_ballot *all, float size, vicinity *near) {
+    const int crowded = is_crowded(all, near->example), end = all->starts[near->example + 1];
+    const float factor = expf(1 / sqrtf(FRAME_COST));
+    const int lowest = crowded ? octave_of(all, size / factor) : 0,
+              highest = crowded ? octave_of(all, size * factor) : 0;
+    if (lowest == near->lowest && highest == near->highest) return;
+    near->lowest = lowest, near->highest = highest, near->count = 0;
+    for (int octave = lowest, done = all->starts[near->example]; octave <= highest; octave++) {
+        const int last = crowded ? strip_of(all, octave, near->right) : 0;
+        for (int strip = crowded ? strip_of(all, octave, near->left) : 0; strip <= last; strip++) {
+            const int first = first_in(all->cells, done, end, strip * BANDS + near->top);
+            done = (first_in(all->cells, first, end, strip * BANDS + near->bottom + 1) + 15) & ~15;
+            near->each[near->count++] = (stretch){first & ~15, done};
+        }
+    }
 }
 
 GR_INLINE guess guess_of(const float *m, float reach) {
@@ -68,12 +97,13 @@ GR_INLINE vf agreement(float *const *c, int at, const guess *g) {
 
 /* One step towards the affine map of the agreeing votes. Where they lie too close together to show
  * it, their own turns and sizes give the similarity, and the similarity gives the rest. */
-static void climb(const gr_ballot *all, stretch near, float reach, float *m) {
+static void climb(const gr_ballot *all, vicinity *near, float reach, float *m) {
     enum { W, X, Y, U, V, XX, XY, YY, XU, YU, XV, YV, SIZE, TX, TY, SUMS };
     float *const *c = all->column;
     const guess g = guess_of(m, reach);
+    gather(all, expf(g.log_size), near);
     vf sums[SUMS] = {{0}};
-    for (int at = near.first; at < near.last; at += VW) {
+    FOR_EACH_VECTOR(at, near) {
         const vf w = agreement(c, at, &g) * vf_load(c[FREE] + at);
         if (!vi_above((vi)w, (vi){0})) continue;
         const vf x = vf_load(c[EX] + at), y = vf_load(c[EY] + at), u = vf_load(c[IX] + at) - m[2],
@@ -114,11 +144,12 @@ static void climb(const gr_ballot *all, stretch near, float reach, float *m) {
 }
 
 /* The free votes that agree with a map. They are then spent. */
-static float spend(const gr_ballot *all, stretch near, const float *m) {
+static float spend(const gr_ballot *all, vicinity *near, const float *m) {
     float *const *c = all->column;
     const guess g = guess_of(m, REACH);
+    gather(all, expf(g.log_size), near);
     vf total = {0};
-    for (int at = near.first; at < near.last; at += VW) {
+    FOR_EACH_VECTOR(at, near) {
         const vf share = agreement(c, at, &g), weight = vf_load(c[FREE] + at);
         total += share * weight;
         vf_store(c[FREE] + at, vf_select(share > SPENT, (vf){0}, weight));
@@ -134,9 +165,10 @@ static int follow_up(const gr_ballot *all, gr_seed from, gr_shape shape, const g
     if (!(c[FREE][at] > 0)) return 0;
     const float a = expf(c[LOG_SIZE][at]) * c[TURN_X][at], b = expf(c[LOG_SIZE][at]) * c[TURN_Y][at];
     float m[6] = {a, -b, c[IX][at] - a * c[EX][at] + b * c[EY][at], b, a, c[IY][at] - b * c[EX][at] - a * c[EY][at]};
-    const stretch near = within_reach(all, from.owner, m);
-    for (int step = 0; step < CLIMBS; step++) climb(all, near, step ? REACH : FIRST_REACH, m);
-    const float votes = spend(all, near, m), size = sqrtf(m[0] * m[4] - m[1] * m[3]);
+    vicinity near;
+    within_reach(all, from.owner, m, &near);
+    for (int step = 0; step < CLIMBS; step++) climb(all, &near, step ? REACH : FIRST_REACH, m);
+    const float votes = spend(all, &near, m), size = sqrtf(m[0] * m[4] - m[1] * m[3]);
     *out = (gr_placement){{[8] = 1}, m[2], m[5], size, votes, strength_of(votes, size, shape.fill, limits), from.owner};
     for (int row = 0; row < 6; row += 3) {
         out->matrix[row] = m[row] / shape.size;

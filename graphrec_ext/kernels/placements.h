@@ -42,14 +42,14 @@ typedef struct {
 
 enum { GR_VOTE_COLUMNS = 8 };
 
-/* Votes by example, padded to whole vectors, and within each by band of the image's rows; and their
- * seeds, strongest first. `column[0]`, `starts` and `seeds` are the caller's to free. */
+/* Votes by example, padded to whole vectors, and within each by cell of the image; and their
+ * seeds, strongest first. `cells` lies beside the columns. `column[0]`, `starts` and `seeds` are the caller's to free. */
 typedef struct {
     float *column[GR_VOTE_COLUMNS];
-    int32_t *starts;
+    int32_t *starts, *cells;
     gr_seed *seeds;
     int count, used; /* of the seeds */
-    float per_band;
+    float per_band, per_strip;
 } gr_ballot;
 
 /* Both return -1 when memory runs out. */

@@ -8,8 +8,13 @@
 #include "placements.h"
 
 enum { EX, EY, IX, IY, TURN_X, TURN_Y, LOG_SIZE, FREE };
-enum { BANDS = 256 };
-enum { SEEDS_EACH = 6 }; /* tried for each placement that is wanted: a strong object fills many bins */
+/* An example's votes are sorted by cell: a band of the image's rows. Where it has many, as in a tray of copies,
+ * a cell is a band of a strip of columns in an octave of sizes, so that what a seed reads does not grow with
+ * the image. */
+enum { BANDS = 256, STRIPS = 256, OCTAVES = 8, CELLS = OCTAVES * STRIPS * BANDS };
+enum { STRIP_WIDTH = 64 }; /* pixels of the finest view, and the size at which the first octave starts */
+enum { CROWDED = 4096 };   /* votes; fewer are read sooner than their cells are found */
+enum { SEEDS_EACH = 6 };   /* tried for each placement that is wanted: a strong object fills many bins */
 
 /* A bin is wide enough to hold most of the votes of an object that has turned in depth. */
 #define BIN_TURNS 8       /* to the circle */
@@ -40,9 +45,28 @@ GR_INLINE vf vf_angle(vf x, vf y) {
 /* The floor, plus BIN_OFFSET. */
 GR_INLINE vi bin_of(vf v) { return vi_from(vf_min(vf_max(v, vf_splat(-30000)), vf_splat(30000)) + (float)BIN_OFFSET); }
 
-GR_INLINE int band_of(const gr_ballot *all, float y) {
-    const float band = y * all->per_band;
-    return band >= BANDS - 1 ? BANDS - 1 : band > 0 ? (int)band : 0;
+GR_INLINE int step_of(float at, int steps) { return at >= steps - 1 ? steps - 1 : at > 0 ? (int)at : 0; }
+
+GR_INLINE int band_of(const gr_ballot *all, float y) { return step_of(y * all->per_band, BANDS); }
+
+/* Strips are twice as wide in each octave. */
+GR_INLINE int strip_of(const gr_ballot *all, int octave, float x) {
+    return octave * STRIPS + step_of(x * all->per_strip / (1 << octave), STRIPS);
+}
+
+GR_INLINE int octave_of(const gr_ballot *all, float size) {
+    return 31 - __builtin_clz(step_of(size * all->per_strip, 1 << OCTAVES) | 1);
+}
+
+GR_INLINE int is_crowded(const gr_ballot *all, int example) {
+    return all->starts[example + 1] - all->starts[example] > CROWDED;
+}
+
+GR_INLINE int cell_of(const gr_ballot *all, const gr_vote *vote, const gr_shape *shapes) {
+    const gr_frame e = vote->example, q = vote->image;
+    if (!is_crowded(all, vote->owner)) return band_of(all, q.y);
+    const float size = shapes[vote->owner].size * sqrtf((q.dx * q.dx + q.dy * q.dy) / (e.dx * e.dx + e.dy * e.dy));
+    return strip_of(all, octave_of(all, size), q.x) * BANDS + band_of(all, q.y);
 }
 
 /* Puts small and slender objects on a par with large ones, which draw more votes, right or wrong. */
@@ -57,16 +81,31 @@ static int stronger_seed(const void *a, const void *b) {
     return x->strength != y->strength ? (x->strength < y->strength) - (x->strength > y->strength) : x->vote - y->vote;
 }
 
-static void sort_votes(const gr_vote *votes, int count, const gr_shape *shapes, int examples, gr_ballot *all,
-                       int32_t *next, int32_t *order) {
-    int32_t firsts[BANDS + 1] = {0};
-    for (int i = 0; i < count; i++) firsts[band_of(all, votes[i].image.y) + 1]++;
-    for (int band = 0; band < BANDS; band++) firsts[band + 1] += firsts[band];
-    for (int i = 0; i < count; i++) order[firsts[band_of(all, votes[i].image.y)]++] = i;
+/* One pass of a radix sort of the votes' numbers, by the digit of their cells that has this unit. */
+GR_INLINE void order_by_digit(const int32_t *cells, int count, const int unit, const int digits, const int32_t *from,
+                              int32_t *order) {
+    int32_t firsts[OCTAVES * STRIPS + 1];
+    memset(firsts, 0, (digits + 1) * sizeof(int32_t));
+    for (int i = 0; i < count; i++) firsts[cells[i] / unit % digits + 1]++;
+    for (int digit = 0; digit < digits; digit++) firsts[digit + 1] += firsts[digit];
+    for (int n = 0; n < count; n++) {
+        const int i = from ? from[n] : n;
+        order[firsts[cells[i] / unit % digits]++] = i;
+    }
+}
+
+/* `next` has room for a number for each example, and three for each vote. */
+static void sort_votes(const gr_vote *votes, int count, const gr_shape *shapes, int examples, int any_crowded,
+                       gr_ballot *all, int32_t *next) {
+    int32_t *cells = next + examples, *order = cells + count;
+    for (int i = 0; i < count; i++) cells[i] = cell_of(all, votes + i, shapes);
+    order_by_digit(cells, count, 1, BANDS, NULL, order);
+    if (any_crowded) order_by_digit(cells, count, BANDS, OCTAVES * STRIPS, order, order + count), order += count;
     memcpy(next, all->starts, examples * sizeof(int32_t));
     float *const *c = all->column;
     for (int n = 0; n < count; n++) {
         const gr_vote *vote = votes + order[n];
+        if (all->starts[vote->owner + 1] == all->starts[vote->owner]) continue;
         const gr_frame e = vote->example, q = vote->image;
         const gr_shape shape = shapes[vote->owner];
         const int at = next[vote->owner]++;
@@ -78,9 +117,10 @@ static void sort_votes(const gr_vote *votes, int count, const gr_shape *shapes, 
         c[TURN_X][at] = (q.dx * e.dx + q.dy * e.dy) * grow;
         c[TURN_Y][at] = (q.dy * e.dx - q.dx * e.dy) * grow;
         c[FREE][at] = vote->weight;
+        all->cells[at] = cells[order[n]];
     }
     for (int example = 0; example < examples; example++)
-        for (int at = next[example]; at < all->starts[example + 1]; at++) c[IY][at] = BANDS / all->per_band;
+        for (int at = next[example]; at < all->starts[example + 1]; at++) all->cells[at] = CELLS;
 }
 
 /* Split each vote's similarity into a turn and a size, and void those outside the search. */
@@ -160,25 +200,27 @@ static int sort_seeds(gr_seed *seeds, int count, int needed) {
 
 int GR_KERNEL(gr_find_seeds)(const gr_vote *votes, int count, const gr_shape *shapes, int examples,
                              const gr_vote_limits *limits, gr_ballot *all) {
-    *all = (gr_ballot){.starts = malloc((2 * (size_t)examples + 1 + count) * sizeof(int32_t)),
-                       .per_band = BANDS / limits->height};
+    *all = (gr_ballot){.starts = malloc((2 * (size_t)examples + 1 + 3 * (size_t)count) * sizeof(int32_t)),
+                       .per_band = BANDS / limits->height,
+                       .per_strip = 1 / (STRIP_WIDTH * limits->pixel)};
     if (!all->starts) return -1;
-    int32_t *starts = all->starts, *next = starts + examples + 1, *order = next + examples;
+    int32_t *starts = all->starts;
     int longest = 0, found = 0;
     memset(starts, 0, (examples + 1) * sizeof(int32_t));
     for (int i = 0; i < count; i++) starts[votes[i].owner + 1]++;
     for (int example = 0; example < examples; example++) {
-        const int padded = (starts[example + 1] + 15) & ~15;
+        const int padded = starts[example + 1] > 1 ? (starts[example + 1] + 15) & ~15 : 0; /* a seed needs two */
         longest = padded > longest ? padded : longest;
         starts[example + 1] = starts[example] + padded;
     }
     const size_t slots = starts[examples];
-    all->column[0] = calloc(GR_VOTE_COLUMNS * slots + 1, sizeof(float));
+    all->column[0] = calloc((GR_VOTE_COLUMNS + 1) * slots + 1, sizeof(float));
     all->seeds = malloc((slots + 1) * sizeof(gr_seed));
     bin *bins = all->column[0] && all->seeds ? malloc((8 * (size_t)longest + 64) * sizeof(bin)) : NULL;
     if (!bins) return -1;
     for (int c = 1; c < GR_VOTE_COLUMNS; c++) all->column[c] = all->column[0] + c * slots;
-    sort_votes(votes, count, shapes, examples, all, next, order);
+    all->cells = (int32_t *)(all->column[0] + GR_VOTE_COLUMNS * slots);
+    sort_votes(votes, count, shapes, examples, longest > CROWDED, all, starts + examples + 1);
     for (int example = 0; example < examples; example++) {
         if (starts[example + 1] == starts[example]) continue;
         screen_votes(all, example, shapes[example].size, limits);

@@ -84,6 +84,13 @@ def test_every_copy_is_placed_once(level, thin):
         assert min(error(each, matrix) for each in found[:9]) < 3
 
 
+def test_a_crowded_tray_gives_each_copy_all_its_votes(level):
+    planted = [(2, affine(97 * (n % 20), 150 * (n // 20), 37 * n, 0.9)) for n in range(80)]
+    found = place(matches(np.random.default_rng(7), planted, each=70, stray=0), most=200)[:80]
+    assert all(min(error(each, matrix) for each in found) < 3 for _, matrix in planted)
+    np.testing.assert_allclose(found["votes"], 70 * 0.1**0.5, rtol=0.08)
+
+
 @pytest.mark.parametrize("most", [3, 30, 3000])
 def test_ballots_that_share_out_the_examples_give_what_one_does(level, most):
     planted = [(n % 5, affine(100 + 200 * (n % 3), 300 * (n // 3), 40 * n, 1)) for n in range(9)]

@@ -3,7 +3,7 @@ import pytest
 from compiled.wild import spoiled
 
 from graphrec import geometry
-from graphrec_ext.regions import Overlay, Region
+from graphrec_ext.regions import Overlay, Region, places_of
 
 SQUARE = Region(np.ones((100, 100), bool), np.eye(3))
 RING = np.abs(np.hypot(*np.indices((101, 101)) - 50) - 40) <= 10
@@ -36,6 +36,26 @@ def test_an_overlay_knows_what_lies_on_what():
     assert overlay.near(2, [3, 0, 1]) == [0, 1]
     assert overlay.within(1, 80, 100) == pytest.approx(0.5, abs=0.02) and overlay.within(3, 80, 100) == 0
     assert overlay.span(3) == pytest.approx(100 * 100, rel=0.05)
+
+
+@pytest.mark.parametrize("count", [0, 1, 5, 700])
+def test_neighbours_and_places_are_those_of_a_search_of_all_pairs(count):
+    rng = np.random.default_rng(count)
+    middles, scales = rng.uniform(0, 1500, (count, 2)), np.exp(rng.normal(0, 0.5, count))
+    dot = Region(np.ones((1, 1), bool), np.diag([100.0, 100, 1]))  # a point with the size 100
+    matrices = [geometry.shift(*at) @ np.diag([by, by, 1]) for at, by in zip(middles, scales, strict=True)]
+    smaller = np.minimum.outer(scales, scales)
+    alike = np.linalg.norm(middles[:, None] - middles, axis=2) < 100 * smaller / 3
+    alike &= np.maximum.outer(scales, scales) < 1.5 * smaller
+    leaders = np.arange(count)
+    for n in range(count):
+        leaders[n] = np.argmax(alike[n] & (leaders == np.arange(count)))
+    assert places_of([dot] * count, matrices) == leaders.tolist()
+
+    pair = Region(np.eye(2, dtype=bool), np.diag([100.0, 100, 1]))  # its box reaches from 0 to 100
+    overlay, ends = Overlay([pair] * count, matrices), middles + 100 * scales[:, None]
+    meet = ((middles[:, None] <= ends) & (ends[:, None] >= middles)).all(axis=2)
+    assert [overlay.near(n) for n in range(count)] == [np.flatnonzero(row).tolist() for row in meet]
 
 
 def test_a_hole_covers_nothing():
