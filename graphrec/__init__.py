@@ -11,13 +11,14 @@ from graphrec.errors import GraphrecError, InputError, ModelError, NotFittedErro
 if TYPE_CHECKING:
     from graphrec.api.gabor import jets
     from graphrec.config.registry import register
-    from graphrec.detection import Detection, Graph
+    from graphrec.detection import Detection, Difference, Graph
     from graphrec.inputs.frames import read_frames
-    from graphrec.recognizer import Recognizer, load
+    from graphrec.recognizer import Recognizer, find, load
 
 __version__ = "0.1.0"
 __all__ = [
     "Detection",
+    "Difference",
     "Graph",
     "GraphrecError",
     "InputError",
@@ -26,6 +27,7 @@ __all__ = [
     "PluginError",
     "Recognizer",
     "SettingError",
+    "find",
     "jets",
     "load",
     "read_frames",
@@ -34,8 +36,10 @@ __all__ = [
 
 _HOMES = {
     "Detection": ".detection",
+    "Difference": ".detection",
     "Graph": ".detection",
     "Recognizer": ".recognizer",
+    "find": ".recognizer",
     "jets": ".api.gabor",
     "load": ".recognizer",
     "read_frames": ".inputs.frames",

@@ -1,14 +1,15 @@
 """The answer: one object in one image."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from graphrec import markup
+from graphrec import geometry, markup
 from graphrec.arrays import Array
 
 Label = str | int | float | bool
 Pose = float | tuple[float, ...]
+Box = tuple[float, float, float, float]
 ALTERNATIVES = 5
 """The most rival labels that a detection lists."""
 
@@ -28,6 +29,30 @@ class Graph:
     probability that the image shows it, and the rest is for something different in its place."""
 
 
+@dataclass(frozen=True)
+class Difference:
+    """A place where an image departs from the example."""
+
+    box: Box
+    """Left, top, right and bottom in the image."""
+    area: float
+    """In the image's pixels."""
+    strength: float
+    """The area times how much it differs, where 1 is the example's whole contrast."""
+
+    def shifted(self, x: float, y: float) -> "Difference":
+        """The same, in an image whose origin lies that far to the left and up."""
+        return replace(self, box=_shifted(self.box, x, y))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its fields, as JSON values."""
+        return {"box": list(self.box), "area": self.area, "strength": self.strength}
+
+
+def _shifted(box: Box, x: float, y: float) -> Box:
+    return box[0] + x, box[1] + y, box[2] + x, box[3] + y
+
+
 @dataclass(frozen=True, eq=False)
 class Detection:
     """One object in one image. Coordinates are (x, y) in the full-size, upright image, with pixel
@@ -36,7 +61,7 @@ class Detection:
     label: Label
     score: float
     """From 0 to 1."""
-    box: tuple[float, float, float, float]
+    box: Box
     """Left, top, right and bottom round the mapped outline; not clipped to the frame."""
     center: tuple[float, float]
     """The mask's centroid, through `matrix`."""
@@ -60,9 +85,31 @@ class Detection:
     outline: Array = field(repr=False)
     """(N, 2): the mask's convex hull, through `matrix`."""
     graph: Graph | None = field(repr=False)
+    differences: tuple[Difference, ...] = ()
+    """Worst first. Empty for a good copy, and in presets that do not look."""
+    example_contours: tuple[Array, ...] = field(default=(), repr=False)
+    """`contours`, in the example as given."""
+
+    @property
+    def contours(self) -> list[Array]:
+        """The mask's true outline and its holes, each (N, 2), through `matrix`."""
+        return [geometry.apply(self.matrix, each) for each in self.example_contours] or [self.outline]
+
+    def shifted(self, x: float, y: float) -> "Detection":
+        """The same, in an image whose origin lies that far to the left and up."""
+        return replace(
+            self,
+            box=_shifted(self.box, x, y),
+            center=(self.center[0] + x, self.center[1] + y),
+            matrix=geometry.shift(x, y) @ self.matrix,
+            corners=self.corners + (x, y),  # noqa: RUF005
+            outline=self.outline + (x, y),  # noqa: RUF005
+            graph=self.graph and replace(self.graph, xy=self.graph.xy + (x, y)),  # noqa: RUF005
+            differences=tuple(each.shifted(x, y) for each in self.differences),
+        )
 
     def to_dict(self) -> dict[str, Any]:
-        """Every field but `outline` and `graph`, as JSON values."""
+        """Every field but the outlines and `graph`, as JSON values."""
         return {
             "label": self.label,
             "score": self.score,
@@ -76,6 +123,7 @@ class Detection:
             "pose": list(self.pose) if isinstance(self.pose, tuple) else self.pose,
             "categories": dict(self.categories),
             "alternatives": [list(rival) for rival in self.alternatives],
+            "differences": [each.to_dict() for each in self.differences],
             "matrix": self.matrix.tolist(),
             "corners": self.corners.tolist(),
         }
@@ -97,6 +145,7 @@ class Detection:
             "box": ", ".join(str(round(edge)) for edge in self.box),
             "pose": ", ".join(f"{angle:.0f}°" for angle in pose),
             "categories": " / ".join(map(str, self.categories.values())),
+            "differences": str(len(self.differences) or ""),
             "alternatives": ", ".join(f"{label} {score:.2f}" for label, score in self.alternatives[:2]),
         }
 

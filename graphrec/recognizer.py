@@ -4,6 +4,8 @@ import copy
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 from graphrec.api import Example
@@ -31,13 +33,14 @@ class Recognizer(Estimator):
     A keyword of None takes the preset's value. docs/api.md describes each.
 
     Args:
-        preset: `default`, `model-graph`, `neural-map` or `category`.
+        preset: `default`, `parts`, `screen`, `model-graph`, `neural-map` or `category`.
         views, features, memory, readout, verifier: replace a part of the preset, by a name, a
             `(name, {parameters})` pair, an instance or, for features and memories, a list.
         rotation: the largest turn searched either way, in degrees.
         scale: a factor either way, or `(low, high)`, relative to the example as given.
         min_size: the smallest object sought, in pixels.
         transform: caps the fit at `rigid`, `similarity`, `affine` or `perspective`.
+        polarity: `same`, or `any` to accept light for dark; for `parts` and `screen`.
         threshold: the lowest score that `detect` reports, or `{label: score}` for some labels.
         theta, weighting: the saliency read-out's selection factor, and `entropy` or `uniform` votes.
         channels: the order of colours in arrays: `rgb`, or `bgr` for OpenCV's.
@@ -59,6 +62,7 @@ class Recognizer(Estimator):
         scale: float | tuple[float, float] | None = None,
         min_size: float | None = None,
         transform: str | None = None,
+        polarity: str | None = None,
         threshold: float | Mapping[Any, float] | None = None,
         theta: float | tuple[float, ...] | Mapping[str, float] | None = None,
         weighting: str | None = None,
@@ -77,6 +81,7 @@ class Recognizer(Estimator):
         self.scale = scale
         self.min_size = min_size
         self.transform = transform
+        self.polarity = polarity
         self.threshold = threshold
         self.theta = theta
         self.weighting = weighting
@@ -175,16 +180,23 @@ class Recognizer(Estimator):
     # Answering
 
     def detect(
-        self, image: Any, mask: Any = None, labels: Iterable[Label] | None = None, limit: int | None = None
+        self,
+        image: Any,
+        mask: Any = None,
+        labels: Iterable[Label] | None = None,
+        limit: int | None = None,
+        *,
+        region: Any = None,
     ) -> Detections:
         """Open set: every known object in an image, best first; empty when there is none.
 
-        `mask` confines the search, `labels` keeps only those, and `limit` only so many.
+        `mask` confines the search, `labels` keeps only those, and `limit` only so many. With a `region` of
+        (left, top, right, bottom) only that is searched, at the cost of its area.
         """
-        return self._ready().detect(image, mask, labels, limit)
+        return self._ready().detect(image, mask, labels, limit, region)
 
     def detect_many(
-        self, images: Iterable[Any], executor: Any = None, errors: str = "raise"
+        self, images: Iterable[Any], executor: Any = None, errors: str = "raise", *, region: Any = None
     ) -> Iterator[Any]:
         """`detect` on each image, lazily and in order, from any iterable, even an endless one.
 
@@ -196,11 +208,11 @@ class Recognizer(Estimator):
         self._ready()
         if is_one_image(images):
             raise InputError("expected an iterable of images, but got one: use detect, or put it in a list")
-        return stream(self, Recognizer.detect, images, executor, errors)
+        return stream(self, partial(Recognizer.detect, region=region), images, executor, errors)
 
-    def rank(self, image: Any, mask: Any = None, n: int = 1) -> Detections:
+    def rank(self, image: Any, mask: Any = None, n: int = 1, *, region: Any = None) -> Detections:
         """Closed set: the best placement of each of the n best labels, with no threshold."""
-        return self._ready().rank(image, mask, n)
+        return self._ready().rank(image, mask, n, region)
 
     def predict(self, images: Any, masks: Any = None) -> Array:
         """Closed set: the best label for each image."""
@@ -231,12 +243,12 @@ class Recognizer(Estimator):
         """`detect`, with all that led to its answer."""
         return self._ready().trace(image, mask)
 
-    def explain(self, image: Any, mask: Any = None) -> Any:
+    def explain(self, image: Any, mask: Any = None, *, region: Any = None) -> Any:
         """A picture of why an image gets its answer. Save it with `.save(path)`."""
         from graphrec.show import explain
 
         ready = self._ready()
-        return explain(ready.model, ready.trace(image, mask))
+        return explain(ready.model, ready.trace(image, mask, region))
 
     def saliencies(self, image: Any, mask: Any = None) -> Any:
         """For each partitioning, the saliency of each of its categories (model graphs, eq. 12)."""
@@ -315,6 +327,17 @@ class Recognizer(Estimator):
         from graphrec.show.notebook import recognizer_html
 
         return recognizer_html(repr(self), self._model.examples if self._model else None)
+
+
+def find(
+    example: Any, image: Any, preset: str = "default", *, region: Any = None, **settings: Any
+) -> Detections:
+    """Every copy of one example in an image, best first. `settings` are the recogniser's keywords.
+
+    The label is the example's file name without its suffix, or `example`.
+    """
+    label = Path(example).stem if isinstance(example, str | os.PathLike) else "example"
+    return Recognizer(preset).set_params(**settings).fit([example], [label]).detect(image, region=region)
 
 
 def load(path: str | os.PathLike[str], **search_settings: Any) -> Recognizer:

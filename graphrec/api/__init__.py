@@ -7,7 +7,7 @@ from graphrec.api.queries import Candidate, Channel, Lookup, Query, Search, Thre
 from graphrec.api.stages import Readout, Saliencies, Stage, Verifier, ViewMaker
 from graphrec.api.tables import Features, Matches, View
 from graphrec.arrays import Array
-from graphrec.detection import Graph
+from graphrec.detection import Difference, Graph
 from graphrec.errors import InputError, ModelError, PluginError, SettingError
 from graphrec.inputs.images import Picture
 from graphrec.ranges import number, positive, whole_number
@@ -19,6 +19,7 @@ __all__ = [
     "Candidate",
     "Channel",
     "Cutout",
+    "Difference",
     "Example",
     "Features",
     "Gallery",

@@ -11,10 +11,13 @@ from graphrec import geometry
 from graphrec.arrays import Array
 from graphrec.detection import Label, Pose
 from graphrec.lazy import kept
+from graphrec_ext.contours import contours
 from graphrec_ext.regions import Region
 from graphrec_ext.warp import Mipmap
 
 RIM = 16
+CONTOUR_TOLERANCE = 0.8
+"""Pixels by which a contour may cut a corner, which is enough to hide the steps of a slanted side."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,11 @@ class Cutout:
         # A reduced pixel covers several given ones; reach the centres of the outermost.
         reach = (np.diag(self.matrix)[:2] - 1) / 2
         return geometry.apply(self.matrix, hull) + np.sign(hull - middle) * reach
+
+    @kept
+    def contours(self) -> tuple[Array, ...]:
+        """The mask's true outline and its holes, each (N, 2), in the example as given."""
+        return tuple(geometry.apply(self.matrix, each) for each in contours(self.mask, CONTOUR_TOLERANCE))
 
     @kept
     def center(self) -> Array:

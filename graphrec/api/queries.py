@@ -8,7 +8,7 @@ from typing import NamedTuple
 from graphrec.api.parts import Calculator, Memory
 from graphrec.api.tables import Features, Matches, View
 from graphrec.arrays import Array
-from graphrec.detection import Graph, Label, Pose
+from graphrec.detection import Difference, Graph, Label, Pose
 from graphrec.inputs.images import Picture
 from graphrec.lazy import kept
 from graphrec.work import Work
@@ -49,6 +49,7 @@ class Search:
     weighting: str = "entropy"
     by_label: Thresholds | None = None
     """Set where the keyword `threshold` is a mapping."""
+    polarity: str = "same"
 
     @property
     def thresholds(self) -> Thresholds:
@@ -142,3 +143,9 @@ class Candidate:
     """Replaces the example's own, in the example as given, where some of that proved to be background."""
     rejected: str = ""
     """Why `detect` must not report it, whatever its score."""
+    place: int | None = None
+    """For a verifier that tells objects apart itself: candidates with one number show one object, and no
+    others do. Without it, the selection goes by how their masks overlap."""
+    differences: tuple[Difference, ...] = ()
+    symmetry: int | None = None
+    """Replaces the example's own, where the verifier has measured it more finely."""

@@ -42,6 +42,8 @@ def check_search(keywords: Mapping[str, Any], search: Search, recipe: Recipe, re
         if name not in honoured:
             stages = ", ".join(repr(stage.name) for stage in recipe.stages)
             raise SettingError(f"the {keywords['preset']!r} preset, with {stages}, cannot honour {name}")
+    if not recipe.features:  # nothing that was learned depends on the search
+        return
     if search.rotation > reach.rotation:
         raise SettingError(f"the model was learned for rotation={reach.rotation:g}: fit again to widen it")
     if reach.scale and not (

@@ -21,6 +21,15 @@ class Preset:
 
 PRESETS = {
     "default": Preset("pyramid", "colour-parquet", "nearest", "placement", "elastic", Search()),
+    "parts": Preset("full-size", [], [], "edges", "inspection", Search(scale=(1, 1))),
+    "screen": Preset(
+        ("full-size", {"find_background": False}),
+        [],
+        [],
+        ("edges", {"camera": False, "bar": 0.55}),
+        "strict",
+        Search(rotation=0, scale=(1, 1)),
+    ),
     "model-graph": Preset(
         "given",
         "parquet",

@@ -61,6 +61,7 @@ def search_of(keywords: Mapping[str, Any]) -> Search:
         "scale": _scale,
         "min_size": lambda value: number("min_size", value, SMALLEST_OBJECT, math.inf),
         "transform": lambda value: _word("transform", value, TRANSFORMS),
+        "polarity": lambda value: _word("polarity", value, ("same", "any")),
         "theta": _theta,
         "weighting": lambda value: _word("weighting", value, ("entropy", "uniform")),
     }

@@ -56,3 +56,14 @@ def label_array(labels: list[Label]) -> Array:
     array = np.array(labels)
     same = len(set(map(type, labels))) == 1 and array.tolist() == labels
     return array if same else np.array(labels, object)
+
+
+def numbers(value: Any, what: str, lengths: range) -> list[float]:
+    """So many finite numbers. `what` says what they must be."""
+    try:
+        values = np.array(value, float, ndmin=1)
+    except (TypeError, ValueError):
+        values = np.zeros(0)
+    if values.ndim != 1 or len(values) not in lengths or not np.isfinite(values).all():
+        raise InputError(f"{what}, not {value!r}")
+    return list(values.tolist())

@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from graphrec import geometry
 from graphrec.api import Cutout, Example, ViewMaker
-from graphrec.arrays import Array
 from graphrec.config import settings
 from graphrec.config.compatibility import check_learnable
 from graphrec.config.recipe import recipe_of
 from graphrec.detection import Label, Pose
 from graphrec.errors import BadExamplesError, InputError
-from graphrec.inputs.columns import as_label, column, example_label, image_list
-from graphrec.inputs.images import Picture, read_image
+from graphrec.inputs.columns import as_label, column, example_label, image_list, numbers
+from graphrec.inputs.images import read_image
 from graphrec.inputs.masks import read_mask
+from graphrec.inputs.windows import boxed
 from graphrec.pipeline.model import Model
 from graphrec.work import Work
 
@@ -27,33 +26,11 @@ class DuplicateWarning(UserWarning):
     """An example was skipped, since the same picture is already known under its label."""
 
 
-def _numbers(value: Any, what: str, lengths: range) -> list[float]:
-    try:
-        numbers = np.array(value, float, ndmin=1)
-    except (TypeError, ValueError):
-        numbers = np.zeros(0)
-    if numbers.ndim != 1 or len(numbers) not in lengths or not np.isfinite(numbers).all():
-        raise InputError(f"{what}, not {value!r}")
-    return list(numbers.tolist())
-
-
 def _pose(value: Any) -> Pose | None:
     if value is None:
         return None
-    angles = _numbers(value, "a pose must be an angle or a few angles in degrees", range(1, 7))
+    angles = numbers(value, "a pose must be an angle or a few angles in degrees", range(1, 7))
     return angles[0] if np.ndim(value) == 0 else tuple(angles)
-
-
-def _boxed(picture: Picture, mask: Array | None, box: Any) -> tuple[Picture, Array | None]:
-    edges = _numbers(box, "a box must be (left, top, right, bottom)", range(4, 5))
-    height, width, _ = picture.pixels.shape
-    left, top, right, bottom = (round(edge) for edge in edges)
-    left, top, right, bottom = max(left, 0), max(top, 0), min(right + 1, width), min(bottom + 1, height)
-    if right - left < 2 or bottom - top < 2:
-        raise InputError(f"its box {tuple(edges)} is empty, or outside the {width} x {height} image")
-    window = np.s_[top:bottom, left:right]
-    pixels, matrix = np.ascontiguousarray(picture.pixels[window]), picture.matrix @ geometry.shift(left, top)
-    return replace(picture, pixels=pixels, alpha=None, matrix=matrix), None if mask is None else mask[window]
 
 
 def _cut(views: ViewMaker, image: Any, mask: Any, box: Any, channels: str) -> tuple[Cutout, str | None]:
@@ -61,7 +38,7 @@ def _cut(views: ViewMaker, image: Any, mask: Any, box: Any, channels: str) -> tu
     keep_all = mask is False
     mask = None if keep_all else picture.alpha if mask is None else read_mask(mask, picture)
     if box is not None:
-        picture, mask = _boxed(picture, mask, box)
+        picture, mask = boxed(picture, mask, box)
     return views.crop(picture, mask, mask is None and not keep_all), picture.source
 
 

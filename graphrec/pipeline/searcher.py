@@ -11,8 +11,9 @@ from graphrec.api import Array, Candidate, InputError, Lookup, Query, Saliencies
 from graphrec.config.settings import check_thresholds
 from graphrec.detection import Detection, Detections, Label
 from graphrec.inputs.columns import as_label, column, image_list, label_array
-from graphrec.inputs.images import read_image
+from graphrec.inputs.images import Picture, read_image
 from graphrec.inputs.masks import read_mask
+from graphrec.inputs.windows import read_region
 from graphrec.pipeline import selection
 from graphrec.pipeline.model import Model
 from graphrec.ranges import whole_number
@@ -41,12 +42,33 @@ class Searcher:
     search: Search
     work: Work
 
-    def detect(self, image: Any, mask: Any, labels: Iterable[Label] | None, limit: int | None) -> Detections:
-        return self._open_set(image, mask, labels, limit).detections
+    def detect(
+        self, image: Any, mask: Any, labels: Iterable[Label] | None, limit: int | None, region: Any = None
+    ) -> Detections:
+        return self._within(
+            region, image, mask, lambda *part: self._open_set(*part, labels, limit).detections
+        )
 
-    def trace(self, image: Any, mask: Any) -> Trace:
-        trace = self._open_set(image, mask)
+    def trace(self, image: Any, mask: Any, region: Any = None) -> Trace:
+        """With a region, the trace is that of the region as an image of its own."""
+        trace = self._open_set(*((image, mask) if region is None else self._region(image, mask, region)[:2]))
         return replace(trace, proposed=list(trace.proposed))
+
+    def _region(
+        self, image: Any, mask: Any, region: Any
+    ) -> tuple[Picture, Array | None, tuple[float, float]]:
+        return read_region(
+            image, mask, region, partial(self.model.views.reduction, self.search), self.work.channels
+        )
+
+    def _within(
+        self, region: Any, image: Any, mask: Any, answer: Callable[[Any, Any], Detections]
+    ) -> Detections:
+        """The stages see a region as a whole image, and so need know nothing of it."""
+        if region is None:
+            return answer(image, mask)
+        picture, inside, origin = self._region(image, mask, region)
+        return Detections(each.shifted(*origin) for each in answer(picture, inside))
 
     def _open_set(
         self, image: Any, mask: Any, labels: Iterable[Label] | None = None, limit: int | None = None
@@ -63,8 +85,10 @@ class Searcher:
             selected = selection.every_copy(model.examples, query, verified, limit, allowed)
             return Trace(query, lookups, proposed, verified, self._reported(query, selected, proposed))
 
-    def rank(self, image: Any, mask: Any, n: int) -> Detections:
-        n = self._at_most(n)
+    def rank(self, image: Any, mask: Any, n: int, region: Any = None) -> Detections:
+        return self._within(region, image, mask, partial(self._best_labels, self._at_most(n)))
+
+    def _best_labels(self, n: int, image: Any, mask: Any) -> Detections:
         with self.work.running() as work:
             query, proposed, verified = self._ranked(self.query(image, mask, work, n))
             return self._reported(
@@ -101,7 +125,12 @@ class Searcher:
     ) -> Query:
         """An image and its mask, read."""
         picture = read_image(image, partial(self.model.views.reduction, self.search), work.channels)
-        mask = picture.alpha if mask is None else read_mask(mask, picture)
+        if not (
+            picture is image
+            and getattr(mask, "dtype", None) == bool
+            and mask.shape == picture.pixels.shape[:2]
+        ):
+            mask = picture.alpha if mask is None else read_mask(mask, picture)
         return Query(picture, mask, self.search, work, wanted, label_only)
 
     def _ranked(self, query: Query) -> tuple[Query, Sequence[Candidate], list[Candidate]]:

@@ -93,6 +93,9 @@ class _Places:
         self.examples = [examples[candidate.example] for candidate in candidates]
         regions = [example.cutout.region for example in self.examples]
         self.overlay = Overlay(regions, [candidate.matrix for candidate in candidates])
+        self.settled = dict[int | None, list[int]]()
+        for index, candidate in enumerate(candidates):
+            self.settled.setdefault(candidate.place, []).append(index)
 
     def _covered(self, index: int, other: int) -> tuple[Graph, Array] | None:
         """One candidate's graph and those of its nodes that another covers, if there are any."""
@@ -120,6 +123,8 @@ class _Places:
 
     def taken_by(self, index: int) -> list[int]:
         """The candidates that show the same object as this one."""
+        if (place := self.candidates[index].place) is not None:
+            return self.settled[place]
         return [
             other
             for other in self.overlay.under(index, SAME_PLACE)
@@ -131,7 +136,7 @@ class _Places:
     def explained(self, index: int, found: set[int]) -> bool:
         """Whether most of what a candidate's graph matches belongs to objects already found."""
         graph = self.candidates[index].graph
-        if graph is None:
+        if graph is None or self.candidates[index].place is not None:
             return False
         claims = [
             self.overlay.covers(other, graph.xy)
@@ -171,7 +176,7 @@ def detection_of(example: Example, selected: Selected) -> Detection:
         center=(float(points[0, 0]), float(points[0, 1])),
         angle=angle,
         scale=scale,
-        symmetry=symmetry_of(cutout).order,
+        symmetry=symmetry_of(cutout).order if candidate.symmetry is None else candidate.symmetry,
         visible=visible,
         example=example.id,
         pose=example.pose if candidate.pose is None else candidate.pose,
@@ -181,4 +186,6 @@ def detection_of(example: Example, selected: Selected) -> Detection:
         corners=points[1:5],
         outline=points[5:],
         graph=candidate.graph,
+        differences=candidate.differences,
+        example_contours=cutout.contours if candidate.outline is None else (),
     )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from graphrec.api import Readout, hookimpl
 
+from .edges import Edges
 from .placement import Placement
 from .ridge import Ridge
 from .saliency import Saliency
@@ -12,4 +13,10 @@ from .taxonomy import Taxonomy
 
 @hookimpl
 def graphrec_readouts() -> Mapping[str, type[Readout]]:
-    return {"placement": Placement, "ridge": Ridge, "saliency": Saliency, "taxonomy": Taxonomy}
+    return {
+        "edges": Edges,
+        "placement": Placement,
+        "ridge": Ridge,
+        "saliency": Saliency,
+        "taxonomy": Taxonomy,
+    }

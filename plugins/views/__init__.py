@@ -5,10 +5,17 @@ from collections.abc import Mapping
 from graphrec.api import ViewMaker, hookimpl
 
 from .centred import Centred
+from .full_size import FullSize
 from .given import Blackened, Given
 from .pyramid import Pyramid
 
 
 @hookimpl
 def graphrec_views() -> Mapping[str, type[ViewMaker]]:
-    return {"blackened": Blackened, "centred": Centred, "given": Given, "pyramid": Pyramid}
+    return {
+        "blackened": Blackened,
+        "centred": Centred,
+        "full-size": FullSize,
+        "given": Given,
+        "pyramid": Pyramid,
+    }

@@ -1,0 +1,1 @@
+"""Flat, rigid things: a dense search for an example's edges, and comparisons of its pixels."""

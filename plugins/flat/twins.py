@@ -1,0 +1,136 @@
+"""The other ways in which an example fits where it has been found.
+
+A twin is a matrix T such that, where pose P fits, P T may fit better: the example turned about its own axis,
+or its mirror image, or a larger or smaller one. They are found once, by searching the example's own picture.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from graphrec import geometry
+from graphrec.api import Array, Cutout, Work
+from graphrec.api.pixels import resized
+
+from .background import evidence_of
+from .dense import Dense, Range, similarities
+from .fitting import Fit, angles_of, distinct, settle
+from .reference import reference_of
+from .scene import Scene
+from .template import Template, template_of
+
+RIGID = Fit(False, True, 1, 1)
+TURN_STEP, MOST_TURNS = 1.5, 360
+"""Turns are tried at which the farthest edge moves so many pixels of the score's level."""
+ALIKE, SAME = 0.7, 0.9
+"""The scores at which a turn is a twin, and at which it may be a symmetry."""
+ODD_TURNS = 137.5, 62.0
+"""Degrees that no toothed wheel has in common, so what bears both is round."""
+OTHER_SIZES = 1.15, 1 / 1.15, 1.35, 1 / 1.35
+MISTAKEN, MOST_IMPOSTORS = 0.4, 6
+"""For each mirror image or size: the score at which the example may be mistaken for it, and in how many poses."""
+
+
+class Turns(NamedTuple):
+    """How an example fits itself."""
+
+    order: int
+    """How many turns leave no difference; 0 for a disc."""
+    axis: Array
+    """Their centre, from the anchor."""
+    twins: Array
+    """(N, 3, 3): turns that leave it nearly the same."""
+
+    def least_turned(self, poses: Array) -> Array:
+        """Of the poses that each of these cannot be told from, the one whose angle is nearest 0."""
+        if self.order == 1:
+            return poses
+        angles = angles_of(poses)
+        back = np.round(angles * self.order / 360) * 360 / self.order if self.order else angles
+        return np.asarray(poses @ _about(self.axis, -back))
+
+
+def _about(centre: Array, degrees: Array) -> Array:
+    factors = np.exp(-1j * np.radians(degrees))
+    moved = complex(*centre) * (1 - factors)
+    return similarities(factors, np.stack([moved.real, moved.imag], axis=1))
+
+
+def _portrait(cutout: Cutout) -> tuple[Array, Array]:
+    """The example with room round it, and its pose there."""
+    evidence, template = evidence_of(cutout.pixels, cutout.mask), template_of(cutout)
+    room = 0 if cutout.is_loose else math.ceil(template.radius / 4)
+    pixels = np.pad(evidence.pixels, [(room, room)] * 2 + [(0, 0)], "edge")
+    return pixels, geometry.shift(*template.anchor + evidence.margin + room)
+
+
+def turns_of(cutout: Cutout) -> Turns:
+    if (turns := cutout.derived.get("turns")) is None:
+        turns = cutout.derived["turns"] = _turns(cutout)
+    return turns
+
+
+def _turns(cutout: Cutout) -> Turns:
+    template, (pixels, home) = template_of(cutout), _portrait(cutout)
+    scene, reach = Scene(pixels), TURN_STEP * template.probes[template.scored].spacing
+    count = min(math.ceil(2 * math.pi * template.radius / reach), MOST_TURNS)
+    rough = home @ _about(np.zeros(2), np.arange(count) * 360 / count)
+    found = settle(template, scene, rough, RIGID, ALIKE)
+    poses = np.concatenate([home[None], found.poses[np.argsort(-found.scores, kind="stable")]])
+    twins = np.linalg.inv(home) @ poses[distinct(template, poses, reach / 3)[1:]]
+    if not len(twins):
+        return Turns(1, np.zeros(2), twins)
+    far = twins[np.argmax(np.abs(angles_of(twins)))]
+    axis = np.linalg.lstsq(np.eye(2) - far[:2, :2], far[:2, 2])[0]
+
+    def bears(*degrees: float, turns: bool = True) -> bool:
+        poses = home @ _about(axis, np.array(degrees))
+        fitted = settle(template, scene, poses, RIGID._replace(turns=turns), SAME).poses
+        return len(fitted) == len(degrees) and not any(
+            reference_of(cutout).compare(scene, each).blobs for each in fitted
+        )
+
+    if bears(*ODD_TURNS, turns=False):
+        return Turns(0, axis, twins[:0])
+    orders = np.unique(np.round(360 / np.abs(angles_of(twins)).clip(360 / MOST_TURNS)).astype(int))[::-1]
+    order = next((n for n in orders.tolist() if bears(360 / n, 360 / n * (n // 2), turns=False)), 1)
+    return Turns(order, axis, twins[np.abs(angles_of(twins)) <= 180 / order + 1])
+
+
+def impostors_of(cutout: Cutout) -> Array:
+    """(N, 3, 3): the twins that are mirror images, or of another size."""
+    if (impostors := cutout.derived.get("impostors")) is None:
+        impostors = cutout.derived["impostors"] = _impostors(cutout)
+    return impostors
+
+
+def _impostors(cutout: Cutout) -> Array:
+    template, (pixels, home) = template_of(cutout), _portrait(cutout)
+    order = turns_of(cutout).order
+    dense = Dense([template], [Range(180 / order if order else 0, 1, 1, False)], MISTAKEN)
+    flip = np.array([[-1, 0, pixels.shape[1] - 1], [0, 1, 0], [0, 0, 1]], float)
+    versions = [
+        (np.ascontiguousarray(pixels[:, ::-1]), flip),
+        *(_resized(pixels, size) for size in OTHER_SIZES),
+    ]
+    return np.concatenate(
+        [_mistakes(template, dense, Scene(each), change @ home) for each, change in versions]
+    )
+
+
+def _resized(pixels: Array, factor: float) -> tuple[Array, Array]:
+    height, width, _ = pixels.shape
+    whole = Cutout(pixels, np.ones((height, width), bool), geometry.IDENTITY)
+    other = resized(whole, max(2, round(width * factor)), max(2, round(height * factor)))
+    return np.ascontiguousarray(other.pixels), geometry.stretch(factor, factor)
+
+
+def _mistakes(template: Template, dense: Dense, scene: Scene, truth: Array) -> Array:
+    """The twins that lead from where the example is found in a changed picture of it to the true map."""
+    rough, _ = dense.peaks(scene, Work()).get(0, (np.zeros((0, 3, 3)), None))
+    found = settle(template, scene, rough, RIGID, MISTAKEN)
+    poses = found.poses[np.argsort(-found.scores, kind="stable")]
+    return np.asarray(
+        np.linalg.inv(poses[distinct(template, poses, 2**template.top)[:MOST_IMPOSTORS]]) @ truth
+    )

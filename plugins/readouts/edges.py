@@ -1,0 +1,123 @@
+"""The read-out that searches an image densely for each example's edges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphrec.api import (
+    Array,
+    Candidate,
+    Channel,
+    Cutout,
+    Gallery,
+    Lookup,
+    Query,
+    Readout,
+    Search,
+    Work,
+    number,
+)
+
+from ..flat.dense import Dense, Range
+from ..flat.families import families_of
+from ..flat.fitting import fit_of, settle, sizes_of
+from ..flat.scene import Scene
+from ..flat.template import Template, template_of, to_anchored
+from ..flat.twins import turns_of
+
+BAR_SHARE, LOWEST_BAR = 0.9, 0.2
+"""Edges are followed from this share of the threshold, but never from less than that, which chance reaches."""
+GUESSES = 12
+"""Where a closed set needs an answer, so many peaks of each missing label are followed whatever they score."""
+KEPT_SEARCHES = 4
+
+
+@dataclass
+class Edges(Readout):
+    """Every place where enough of an example's edges lie, at the turns and sizes that are sought.
+
+    Args:
+        camera: whether the images come from a camera. Then a fit may stray a little from the search's range,
+            and of several good examples of a part only the first is sought.
+        bar: the share of its edges that a copy must show; by default, a little less than the threshold.
+    """
+
+    camera: bool = True
+    bar: float | None = None
+
+    supplies = frozenset({"places", "rotation", "scale", "edge poses"})
+    needs = frozenset({"full-size examples"})
+    honours = frozenset({"rotation", "scale", "polarity"})
+
+    def __post_init__(self) -> None:
+        if self.bar is not None:
+            number("bar", self.bar, LOWEST_BAR, 1)
+        self._families: dict[int, tuple[int, ...]] = {}
+        self._searches: dict[tuple[object, ...], Dense] = {}
+
+    def learn(self, examples: Gallery, channels: Sequence[Channel], work: Work) -> None:
+        self._families = families_of(examples) if self.camera else dict.fromkeys(range(len(examples)), ())
+        self._searches = {}
+
+    def propose(self, examples: Gallery, query: Query, lookups: Sequence[Lookup]) -> list[Candidate]:
+        scene, bar = (
+            Scene(query.picture.pixels),
+            self.bar or max(BAR_SHARE * query.search.threshold, LOWEST_BAR),
+        )
+        found = self._found(examples, query, scene, bar, None)
+        labels = {examples.label_of[each.example] for each in found}
+        if len(labels) < (query.wanted or 0):
+            guesses = self._found(examples, query, scene, LOWEST_BAR, GUESSES)
+            found += [each for each in guesses if examples.label_of[each.example] not in labels]
+        return sorted(found, key=lambda each: -each.score)
+
+    def _found(
+        self, examples: Gallery, query: Query, scene: Scene, bar: float, most: int | None
+    ) -> list[Candidate]:
+        leaders = list(self._families)
+
+        def follow(item: tuple[int, tuple[Array, Array]]) -> list[Candidate]:
+            position, (rough, scores) = leaders[item[0]], item[1]
+            cutout = examples[position].cutout
+            template = template_of(cutout)
+            if query.mask is not None:
+                rough, scores = (each[_within(query.mask, template, rough)] for each in (rough, scores))
+            if most:
+                rough = rough[np.argsort(-scores, kind="stable")[:most]]
+            poses, scores, _ = settle(
+                template, scene, rough, fit_of(cutout, query.search, self.camera), 0 if most else bar
+            )
+            matrices = query.picture.matrix @ poses @ to_anchored(cutout)
+            family = self._families[position]
+            return [
+                Candidate(position, score, matrix, score, family)
+                for score, matrix in zip(scores.tolist(), matrices, strict=True)
+            ]
+
+        peaks = self._dense(examples, query.search, bar).peaks(scene, query.work)
+        return [each for some in query.work.map(follow, list(peaks.items())) for each in some]
+
+    def _dense(self, examples: Gallery, search: Search, bar: float) -> Dense:
+        key, searches = (search.rotation, search.scale, search.polarity, bar), self._searches
+        if (dense := searches.get(key)) is None:
+            cutouts = [examples[position].cutout for position in self._families]
+            ranges = [
+                Range(self._rotation(each, search), *sizes_of(each, search), search.polarity == "any")
+                for each in cutouts
+            ]
+            dense = Dense(list(map(template_of, cutouts)), ranges, bar)
+            self._searches = dict([*list(searches.items())[1 - KEPT_SEARCHES :], (key, dense)])
+        return dense
+
+    def _rotation(self, cutout: Cutout, search: Search) -> float:
+        """A symmetric example need not be turned all the way."""
+        order = turns_of(cutout).order if search.rotation else 0
+        return min(search.rotation, 180 / order) if order else 0
+
+
+def _within(mask: Array, template: Template, poses: Array) -> Array:
+    """Whether most of each pose's edges lie in a mask."""
+    points = poses[:, :2, :2] @ template.probes[0].xy.T + poses[:, :2, 2:]
+    x, y = (np.rint(points[:, axis]).astype(int).clip(0, mask.shape[1 - axis] - 1) for axis in (0, 1))
+    return np.asarray(mask[y, x].mean(axis=1) >= 0.5)

@@ -1,0 +1,286 @@
+"""The verifier for parts: which candidates are one part, what it is, and where it departs from its example."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from graphrec.api import Array, Candidate, Cutout, Difference, Gallery, Lookup, Query, Verifier
+from graphrec_ext import claims
+
+from ..flat import fitting
+from ..flat.families import varied_reference
+from ..flat.fitting import fit_of, sizes_of
+from ..flat.reference import Comparison, Reference
+from ..flat.scene import Scene
+from ..flat.template import Template, template_of, to_anchored
+from ..flat.twins import impostors_of, turns_of
+
+MOST_CLAIMED = 0.5
+"""A candidate is a part of its own unless better ones explain this share of the edges that it found."""
+LONGER = 0.04
+"""What twice the length of edge adds to a score when they are ranked, so that a whole leads its parts."""
+CLOSE, COMPARABLE = 0.1, 0.5
+"""A rival is compared by its pixels if it scores within this, and has this share of the leader's edges."""
+MOST_TWINS = 3
+SIZE_SLACK, TURN_SLACK = 1.07, 5.0
+"""How far a part may lie outside the range that was searched: halfway to another size, and degrees."""
+CLEARLY = 0.5
+"""A mirror image or another size must leave no more than this share of the misfit."""
+FLAWED = 0.2
+"""The most that differences take from a perfect score."""
+RUNNER_UP = 0.99
+
+
+@dataclass(slots=True)
+class Trial:
+    """One candidate on its way through the inspection."""
+
+    proposed: Candidate
+    cutout: Cutout
+    template: Template
+    reference: Reference
+    pose: Array
+    score: float
+    comparison: Comparison = Comparison(math.inf, [])  # noqa: RUF009
+    rejected: str = ""
+
+    @property
+    def length(self) -> float:
+        """Of its edges in the image."""
+        return self.template.length * math.hypot(self.pose[0, 0], self.pose[1, 0])
+
+
+@dataclass
+class Inspection(Verifier):
+    """Tells touching and overlapped copies apart, chooses among look-alikes by their pixels, refuses mirror
+    images and other sizes, and finds each copy's differences."""
+
+    needs = frozenset({"edge poses"})
+
+    def verify(
+        self, examples: Gallery, query: Query, lookups: Sequence[Lookup], candidates: Sequence[Candidate]
+    ) -> list[Candidate]:
+        return _Inspector(examples, query).verified(candidates)
+
+
+def _by_example(trials: Sequence[Trial]) -> Iterator[tuple[list[Trial], Array]]:
+    """The trials of each example, with their poses."""
+    groups = defaultdict[int, list[Trial]](list)
+    for trial in trials:
+        groups[trial.proposed.example].append(trial)
+    return ((group, np.array([trial.pose for trial in group])) for group in groups.values())
+
+
+class _Inspector:
+    def __init__(self, examples: Gallery, query: Query) -> None:
+        self.examples, self.query, self.scene = examples, query, Scene(query.picture.pixels)
+        self.either = query.search.polarity == "any"
+
+    def verified(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        trials = sorted(
+            self._trials(candidates), key=lambda each: -each.score - LONGER * math.log2(each.length)
+        )
+        places, near = self._places(trials)
+        contests = {leader: self._contenders(members) for leader, members in places.items()}
+        self._compare([each[0] for each in contests.values()])
+        for leader, (first, *rivals) in contests.items():
+            if not first.comparison.blobs:  # no other pose of the same example can do better
+                contests[leader] = [first, *(each for each in rivals if each.cutout is not first.cutout)]
+        self._compare([trial for each in contests.values() for trial in each[1:]])
+        winners = {leader: min(each, key=_merit) for leader, each in contests.items()}
+        for group, poses in _by_example([each for each in winners.values() if each.comparison.blobs]):
+            self._try_turns(group, poses)
+            self._try_impostors(group)
+        self._excuse_neighbours(winners, near)
+        found = [
+            each
+            for leader, members in places.items()
+            for each in self._answers(leader, winners[leader], members)
+        ]
+        return sorted(found, key=lambda each: -each.score)
+
+    def _trials(self, candidates: Sequence[Candidate]) -> Iterator[Trial]:
+        groups = defaultdict[int, list[Candidate]](list)
+        for candidate in candidates:
+            groups[candidate.example].append(candidate)
+        to_pixels = np.linalg.inv(self.query.picture.matrix)
+        for position, group in groups.items():
+            cutout = self.examples[position].cutout
+            reference = varied_reference(cutout, [self.examples[each].cutout for each in group[0].family])
+            poses = to_pixels @ np.array([each.matrix for each in group]) @ np.linalg.inv(to_anchored(cutout))
+            for candidate, pose, fault in zip(group, poses, self._faults(cutout, poses), strict=True):
+                yield Trial(
+                    candidate, cutout, template_of(cutout), reference, pose, candidate.score, rejected=fault
+                )
+
+    def _faults(self, cutout: Cutout, poses: Array) -> list[str]:
+        """For each pose, why it is not what was sought, if it is not."""
+        (least, most), scales = sizes_of(cutout, self.query.search), fitting.scales_of(poses)
+        angles = np.abs(fitting.angles_of(turns_of(cutout).least_turned(poses)))
+        faults = np.select(
+            [
+                np.linalg.det(poses) < 0,
+                (scales < least / SIZE_SLACK) | (scales > most * SIZE_SLACK),
+                angles > self.query.search.rotation + TURN_SLACK,
+            ],
+            ["it is a mirror image", "it has another size", "it is turned further than the search allows"],
+            "",
+        )
+        return list(faults.tolist())
+
+    def _places(self, trials: list[Trial]) -> tuple[dict[int, list[Trial]], dict[int, list[int]]]:
+        """By its leader's position, the trials of each part; and the earlier leaders that may touch it."""
+        shares = {}
+        for group, poses in _by_example(trials):
+            rows = fitting.shares(group[0].template, self.scene, poses, self.either)
+            shares.update(zip(map(id, group), rows, strict=True))
+        owners, near = claims.owners(
+            [trial.template.edges for trial in trials],
+            np.array([trial.pose for trial in trials]),
+            [shares[id(trial)] for trial in trials],
+            MOST_CLAIMED,
+            self.either or any(trial.template.outline_unsigned for trial in trials),
+        )
+        places = defaultdict[int, list[Trial]](list)
+        for owner, trial in zip(owners, trials, strict=True):
+            places[owner].append(trial)
+        return places, near
+
+    def _contenders(self, members: list[Trial]) -> list[Trial]:
+        """The leader, and those that may yet prove to be the part."""
+        leader = members[0]
+        close = [
+            each
+            for each in members
+            if each.score >= leader.score - CLOSE and each.length >= COMPARABLE * leader.length
+        ]
+        if len(close) == 1:
+            return close
+        return [
+            group[row]
+            for group, poses in _by_example(close)
+            for row in fitting.distinct(group[0].template, poses, 1)[:MOST_TWINS]
+        ]
+
+    def _compare(self, trials: list[Trial]) -> None:
+        """Give each its final pose, and compare its pixels there."""
+        for group, poses in _by_example(trials):
+            first, turns = group[0], turns_of(group[0].cutout)
+            fit = fit_of(first.cutout, self.query.search, True)._replace(turns=turns.order > 0)
+            poses = turns.least_turned(poses) if np.linalg.det(poses).min() > 0 else poses
+            if turns.order != 1 or first.template.scored + 1 < len(first.template.probes):
+                poses = fitting.polish(first.template, self.scene, poses, fit)
+            scales = fitting.scales_of(poses)
+            sought = np.where(
+                [not each.rejected for each in group],
+                scales.clip(*sizes_of(first.cutout, self.query.search)),
+                scales,
+            )
+            poses[:, :2, :2] *= (sought / scales)[:, None, None]
+            for trial, pose in zip(group, poses, strict=True):
+                trial.pose = pose
+        comparisons = self.query.work.map(lambda each: each.reference.compare(self.scene, each.pose), trials)
+        for trial, comparison in zip(trials, comparisons, strict=True):
+            trial.comparison = comparison
+
+    def _twins(
+        self, group: list[Trial], poses: Array, twins: Array, moves: bool, margin: float
+    ) -> list[tuple[Trial, Trial]]:
+        """Each trial with the best of its twins that score nearly as well, compared."""
+        first, own = group[0], np.array([trial.score for trial in group])
+        fit = fit_of(first.cutout, self.query.search, True)._replace(least=0, most=math.inf)
+        rough = (poses[:, None] @ twins).reshape(-1, 3, 3)
+        found = fitting.settle(first.template, self.scene, rough, fit, own.min() - margin, moves)
+        rows, taken, pairs = found.rows // max(1, len(twins)), defaultdict[int, int](int), []
+        good = np.flatnonzero(found.scores >= own[rows] - margin)
+        good = good[np.argsort(-found.scores[good], kind="stable")]
+        for index, fault in zip(good.tolist(), self._faults(first.cutout, found.poses[good]), strict=True):
+            if taken[rows[index]] < MOST_TWINS and bool(fault) == moves:
+                taken[rows[index]] += 1
+                trial = group[rows[index]]
+                pairs.append(
+                    (
+                        trial,
+                        replace(
+                            trial, pose=found.poses[index], score=float(found.scores[index]), rejected=fault
+                        ),
+                    )
+                )
+        self._compare([twin for _, twin in pairs])
+        return pairs
+
+    def _try_turns(self, group: list[Trial], poses: Array) -> None:
+        """A nearly symmetric part may have been found with its odd detail in the wrong place."""
+        if len(twins := turns_of(group[0].cutout).twins) and self.query.search.rotation:
+            for trial, twin in self._twins(group, poses, twins, False, CLOSE / 4):
+                if _merit(twin) < _merit(trial):
+                    trial.pose, trial.score, trial.comparison, trial.rejected = (
+                        twin.pose,
+                        twin.score,
+                        twin.comparison,
+                        "",
+                    )
+
+    def _try_impostors(self, group: list[Trial]) -> None:
+        """What looks damaged may be a sound mirror image, or a sound part of another size."""
+        group = [trial for trial in group if trial.comparison.blobs and not trial.rejected]
+        if group and len(twins := impostors_of(group[0].cutout)):
+            for trial, twin in self._twins(group, np.array([each.pose for each in group]), twins, True, 0):
+                if twin.comparison.misfit < CLEARLY * trial.comparison.misfit:
+                    trial.rejected = twin.rejected
+
+    def _excuse_neighbours(self, winners: dict[int, Trial], near: dict[int, list[int]]) -> None:
+        """A part that touches another has no burr for that."""
+        neighbours = defaultdict[int, list[Trial]](list)
+        for later, others in near.items():
+            for earlier in others:
+                for own, other in ((later, earlier), (earlier, later)):
+                    if winners[own].comparison.blobs and winners[other].score >= self.query.search.threshold:
+                        neighbours[own].append(winners[other])
+
+        def compare(leader: int) -> Comparison:
+            trial, others = winners[leader], [(each.reference, each.pose) for each in neighbours[leader]]
+            return trial.reference.compare(
+                self.scene, trial.pose, trial.reference.shared_with(trial.pose, others)
+            )
+
+        touching = [leader for leader in neighbours if not winners[leader].cutout.is_loose]
+        for leader, comparison in zip(touching, self.query.work.map(compare, touching), strict=True):
+            winners[leader].comparison = comparison
+
+    def _answers(self, place: int, winner: Trial, members: list[Trial]) -> Iterator[Candidate]:
+        """The winner, and the best pose of each other example there."""
+        flaw = min(FLAWED, math.sqrt(winner.comparison.misfit)) if winner.comparison.blobs else 0
+        score = winner.score * (1 - flaw * max(0, 2 * winner.score - 1))
+        yield self._answer(place, winner, score)
+        seen = {winner.proposed.example}
+        for trial in members:
+            if trial.proposed.example not in seen:
+                seen.add(trial.proposed.example)
+                worse = min(FLAWED, math.sqrt(max(0, trial.comparison.misfit - winner.comparison.misfit)))
+                yield self._answer(place, trial, min(trial.score, RUNNER_UP * score * (1 - worse)))
+
+    def _answer(self, place: int, trial: Trial, score: float) -> Candidate:
+        picture = self.query.picture.matrix
+        zoom, (x, y) = math.hypot(trial.pose[0, 0], trial.pose[1, 0]), picture[:2, 2].tolist()
+        differences = [
+            Difference((left + x, top + y, right + x, bottom + y), count * zoom * zoom, mass * zoom * zoom)
+            for left, top, right, bottom, count, mass in trial.comparison.blobs
+        ]
+        return replace(
+            trial.proposed,
+            score=score,
+            matrix=picture @ trial.pose @ to_anchored(trial.cutout),
+            rejected=trial.rejected,
+            place=place,
+            symmetry=turns_of(trial.cutout).order,
+            differences=tuple(sorted(differences, key=lambda each: -each.strength)),
+        )
+
+
+def _merit(trial: Trial) -> float:
+    """Lower is better. A pose outside the search wins only clearly."""
+    return trial.comparison.misfit / (CLEARLY if trial.rejected else 1)

@@ -1,0 +1,59 @@
+"""The view maker that keeps examples at their own resolution."""
+
+from dataclasses import dataclass
+
+from graphrec.api import Array, Cutout, Example, InputError, Picture, Query, View, ViewMaker, pixels
+
+from ..flat.background import is_tight, plain_background
+from ..flat.template import template_of
+from .foreground import foreground
+
+LONGEST = 2048
+"""A longer example is reduced to this many pixels."""
+MARGIN, MARGIN_SHARE = 16, 0.1
+"""The background that is kept round a part: so many pixels, or this share of its size."""
+
+
+@dataclass
+class FullSize(ViewMaker):
+    """Examples as they were given, for a read-out that works from pixels.
+
+    Args:
+        find_background: whether a plain background is left out of an example that has no mask.
+    """
+
+    find_background: bool = True
+
+    supplies = frozenset({"full-size examples"})
+
+    def crop(self, picture: Picture, mask: Array | None, find_background: bool) -> Cutout:
+        cutout = pixels.whole(picture, mask)
+        if find_background and self.find_background and min(cutout.mask.shape) > 2:
+            found = foreground(cutout.pixels)
+            if found is not None and found.any() and not is_tight(found):
+                if plain_background(cutout.pixels, found) is not None:
+                    cutout = Cutout(cutout.pixels, found, cutout.matrix)
+        cutout = _cropped(cutout, shows_background=picture.alpha is None)
+        height, width = cutout.mask.shape
+        if (factor := max(height, width) / LONGEST) > 1:
+            cutout = pixels.resized(cutout, max(1, round(width / factor)), max(1, round(height / factor)))
+        cutout = pixels.owned(cutout)
+        if not template_of(cutout).probes:
+            raise InputError("it has no edges, being too small or too plain for this preset")
+        return cutout
+
+    def example_views(self, example: Example, turns: bool) -> list[View]:
+        return []
+
+    def query_views(self, query: Query) -> list[list[View]]:
+        return []
+
+
+def _cropped(cutout: Cutout, shows_background: bool) -> Cutout:
+    """With a margin if the part lies on a plain background, and else with none (see background.py)."""
+    left, top, right, bottom = pixels.bounds(cutout.mask)
+    margin = max(MARGIN, round(MARGIN_SHARE * max(right - left, bottom - top)))
+    roomy = pixels.cropped(cutout, left - margin, top - margin, right + margin, bottom + margin)
+    if shows_background and plain_background(roomy.pixels, roomy.mask) is not None:
+        return roomy
+    return pixels.cropped(cutout, left, top, right, bottom)
