@@ -6,7 +6,7 @@ where its example has an edge, in that edge's direction, and a later pose must b
 
 import numpy as np
 
-from libc.math cimport M_PI, atan2f, floor, hypot, rint
+from libc.math cimport M_PI, atan2f, fabs, floor, hypot, rint
 from libc.stdint cimport uint8_t
 
 from .maps cimport Map, inverse, map_of, product, through
@@ -93,3 +93,27 @@ def owners(list edges, const double[:, :, ::1] poses not None, list shares, doub
             grid.setdefault((column, row), []).append(index)
             near[index] = touching
     return result, near
+
+
+def distinct(const double[:, :, ::1] poses not None, double radius, double reach):
+    """The positions of the poses that differ from each kept one before them: by more than `reach` in where they put
+    the origin, or in how far they carry a point at this radius from it."""
+    cdef Py_ssize_t index, other, i, column, row
+    cdef double apart
+    cdef dict grid = {}
+    cdef list kept = []
+    if poses.shape[1] != 3 or poses.shape[2] != 3 or not reach > 0:
+        raise ValueError("poses must be 3 x 3, and the reach positive")
+    for index in range(poses.shape[0]):
+        column, row = int(floor(poses[index, 0, 2] / reach)), int(floor(poses[index, 1, 2] / reach))
+        for other in grid.get((column, row), ()):
+            apart = 0
+            for i in range(6):
+                apart = max(apart, fabs(poses[index, i // 3, i % 3] - poses[other, i // 3, i % 3]) * (1 if i % 3 == 2 else radius))
+            if apart <= reach:
+                break
+        else:
+            kept.append(index)
+            for i in range(9):
+                grid.setdefault((column + i % 3 - 1, row + i // 3 - 1), []).append(index)
+    return kept

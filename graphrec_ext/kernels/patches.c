@@ -12,6 +12,7 @@
 enum { AREA = GR_PATCH * GR_PATCH, VECTORS = AREA / VW };
 
 static const float GOOD_ENOUGH = 0.25f; /* an error for which no better shift is sought */
+static const float SHIFT_COST = 0.3f;   /* the error of moving a pixel, or patches would slide off what differs */
 static const float COARSE_STEP = 0.5f;  /* pixels between the shifts that are tried first */
 static const float EDGE_SHARE = 0.15f;  /* of a patch's range, by which ink and JPEG may move its mean */
 
@@ -72,29 +73,41 @@ typedef struct {
     float x, y, error;
 } Shift;
 
-static void try_shift(const Patch *patch, const float *seen, ptrdiff_t stride, const gr_leeway *leeway, float x, float y,
-                      Shift *best) {
-    if (best->error <= GOOD_ENOUGH || fabsf(x) > leeway->reach || fabsf(y) > leeway->reach) return;
+typedef struct {
+    const Patch *patch;
+    const float *seen;
+    ptrdiff_t stride;
+    const gr_leeway *leeway;
+    float enough;
+    Shift best;
+} Trial;
+
+static void try_shift(Trial *trial, float x, float y) {
+    const Patch *patch = trial->patch;
+    const float cost = SHIFT_COST * sqrtf(x * x + y * y), best = trial->best.error, reach = trial->leeway->reach;
+    if (best <= trial->enough || cost >= best || fabsf(x) > reach || fabsf(y) > reach) return;
     vf values[VECTORS];
-    gather_shifted(seen, stride, x, y, values);
+    gather_shifted(trial->seen, trial->stride, x, y, values);
     const float mean = mean_of(patch, values);
-    const float tone = fabsf(mean - patch->mean) / (leeway->tone + EDGE_SHARE * patch->range);
-    const float error = tone < best->error ? fmaxf(tone, shape_error(patch, values, mean, leeway)) : tone;
-    if (error < best->error) *best = (Shift){x, y, error};
+    const float tone = fabsf(mean - patch->mean) / (trial->leeway->tone + EDGE_SHARE * patch->range);
+    if (tone >= best) return;
+    const float shape = shape_error(patch, values, mean, trial->leeway);
+    const float error = fmaxf(tone, sqrtf(shape * shape + cost * cost));
+    if (error < best) trial->best = (Shift){x, y, error};
 }
 
-/* The best shift of a patch. Its neighbour's is tried first. */
-static Shift best_shift(const Patch *patch, const float *seen, ptrdiff_t stride, const gr_leeway *leeway, Shift last) {
-    Shift best = {0, 0, INFINITY};
-    try_shift(patch, seen, stride, leeway, 0, 0, &best);
-    if (last.x || last.y) try_shift(patch, seen, stride, leeway, last.x, last.y, &best);
-    const int steps = leeway->reach / COARSE_STEP;
-    for (int y = -steps; y <= steps && best.error > GOOD_ENOUGH; y++)
-        for (int x = -steps; x <= steps; x++) try_shift(patch, seen, stride, leeway, x * COARSE_STEP, y * COARSE_STEP, &best);
-    const Shift coarse = best;
-    for (int k = 0; k < 9; k++)
-        try_shift(patch, seen, stride, leeway, coarse.x + (k % 3 - 1) * COARSE_STEP / 2, coarse.y + (k / 3 - 1) * COARSE_STEP / 2, &best);
-    return best;
+/* The best shift of a patch, or one that is good enough. Its neighbour's is tried first, then ring after ring. */
+static Shift best_shift(Trial trial, Shift last) {
+    try_shift(&trial, 0, 0);
+    if (last.x || last.y) try_shift(&trial, last.x, last.y);
+    for (int ring = 1; ring * COARSE_STEP <= trial.leeway->reach && trial.best.error > trial.enough; ring++)
+        for (int y = -ring; y <= ring; y++)
+            for (int x = -ring; x <= ring; x += abs(y) == ring ? 1 : 2 * ring)
+                try_shift(&trial, x * COARSE_STEP, y * COARSE_STEP);
+    const Shift coarse = trial.best;
+    for (int k = 0; k < 9 && trial.best.error > trial.enough; k++)
+        try_shift(&trial, coarse.x + (k % 3 - 1) * COARSE_STEP / 2, coarse.y + (k / 3 - 1) * COARSE_STEP / 2);
+    return trial.best;
 }
 
 static int read_patch(const float *example, size_t plane, ptrdiff_t stride, Patch *patch) {
@@ -141,7 +154,8 @@ float GR_KERNEL(gr_worst_patch)(const float *example, int example_planes, const 
                 Patch patch;
                 error = 0;
                 if (read_patch(from, plane, width, &patch)) {
-                    shift = best_shift(&patch, at, stride, leeway, shift), error = shift.error;
+                    const Trial trial = {&patch, at, stride, leeway, fmaxf(GOOD_ENOUGH, worst), {0, 0, INFINITY}};
+                    shift = best_shift(trial, shift), error = shift.error;
                     for (int k = 1; k < 3; k++)
                         error = fmaxf(error, colour_error(&patch, example_planes > 2 ? from + (k + 1) * plane : NULL, width,
                                                           seen_planes > 1 ? at + k * seen_plane : NULL, stride, shift, leeway));

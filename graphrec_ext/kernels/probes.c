@@ -18,15 +18,17 @@
 static const float POOR = 0.6f, GOOD = 0.9f; /* correlations that count for nothing, and in full */
 static const float ODD = 1.1f, USUAL = 0.4f; /* the same for the logarithm of a probe's gain over the usual one */
 static const float WIDEST_GAIN = 1.2f;       /* bounds the logarithm of the usual gain, which rules out faint ghosts */
-static const float FIRST_SPREAD = 1.0f, LEAST_SPREAD = 0.15f; /* of Cauchy's weights, in taps */
+static const float DIM = -3.2f, CLEAR = -2.5f; /* that of a probe on an unknown background: a twelfth is clear */
+static const float FIRST_SPREAD = 1.0f, LEAST_SPREAD = 0.3f; /* of Cauchy's weights, in taps */
 static const float TOGETHER = 0.4f;          /* the share of the score that is the correlation of all taps */
-static const double DAMPING = 2e-3;          /* holds what the edges leave open, such as a disc's turn */
+static const double DAMPING = 3e-4;          /* holds what the edges leave open, such as a disc's turn */
 static const double SETTLED = 0.02;          /* a step of this many taps is the last */
 
 typedef struct {
     float correlation[GR_MOST_PROBES], gain[GR_MOST_PROBES], shift[GR_MOST_PROBES];
     float usual_gain; /* logarithms, both */
     float together;
+    int either; /* all bits, or none */
 } Readings;
 
 GR_INLINE vf bilinear(const gr_grey *image, vf x, vf y) {
@@ -94,6 +96,7 @@ static void read_probes(const gr_grey *image, int level, const gr_probes *probes
     const float pp = vf_sum(within[0]) + apart * (vf_sum(between[0]) - p * p / seen);
     const float tt = vf_sum(within[1]) + apart * (vf_sum(between[1]) - t * t / seen);
     const float pt = vf_sum(within[2]) + apart * (vf_sum(between[2]) - p * t / seen);
+    out->either = -either;
     out->together = pt > 0 ? seen * fminf(1, pt * pt / (pp * tt + 1e-9f)) : 0;
     out->usual_gain = fminf(fmaxf(vf_sum(gains) / (vf_sum(weights) + 1e-9f), -WIDEST_GAIN), WIDEST_GAIN);
 }
@@ -101,8 +104,8 @@ static void read_probes(const gr_grey *image, int level, const gr_probes *probes
 /* How well a probe's gain agrees with the others'. Against an unknown background it need only be clear. */
 GR_INLINE vf agreement(const gr_probes *probes, const Readings *readings, int i) {
     const vf gain = vf_load(readings->gain + i);
-    const vf clear = ramp(gain, -WIDEST_GAIN - ODD - USUAL, -WIDEST_GAIN - ODD);
-    return vf_select(ROW(GR_EITHER) > 0, clear, ramp(vf_abs(gain - readings->usual_gain), ODD, USUAL));
+    const vf clear = ramp(gain, DIM, CLEAR);
+    return vf_select(readings->either | (ROW(GR_EITHER) > 0), clear, ramp(vf_abs(gain - readings->usual_gain), ODD, USUAL));
 }
 
 static double scale_of(const double *pose) { return sqrt(fabs(pose[0] * pose[4] - pose[1] * pose[3])); }
@@ -156,5 +159,6 @@ float GR_KERNEL(gr_settle)(const gr_grey *pyramid, int levels, const gr_probes *
         score += share;
     }
     const float found = fminf(vf_sum(score), 1);
-    return (1 - TOGETHER) * found + TOGETHER * fminf(readings.together, 2 * found);
+    const float together = freedom->either ? found * found : fminf(readings.together, 2 * found);
+    return (1 - TOGETHER) * found + TOGETHER * together;
 }

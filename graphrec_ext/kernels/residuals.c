@@ -16,9 +16,12 @@ enum { ON_PART, ON_BACKGROUND, ON_EDGES };
 
 static const float DEVIATIONS = 8.5f; /* medians of |noise|: 5.7 sigma, which one pixel in 100 million exceeds */
 static const float FAINTEST = 0.1f;   /* the share of the contrast below which nothing is a difference */
+static const float GRAIN = 2.5f;      /* noise is at most this times what smoothing removes; more is another surface */
+static const float ROUGH = 0.2f;      /* though this share of the contrast may always be put down to the surface */
 static const float LEAST_STRAY = 0.35f, MOST_STRAY = 1.2f, STRAYS = 5; /* pixels that an edge may move; medians */
 static const float COLOUR_STRAY = 1.5f; /* cameras and JPEG keep colour at half the resolution */
 static const float COLOUR_SHARE = 0.3f; /* of a colour's own strength, which clipping and white balance change */
+static const float SATURATION = 1.7f;   /* the factor by which gamma may change all colours at once */
 static const float CAUCHY = 3.5f;       /* medians of |residual| at which a sample has half its weight */
 static const float RIDGE = 2e-5f;       /* holds terms that a plain part cannot tell apart */
 static const float ROUNDING = 1.0f / 255;
@@ -49,7 +52,7 @@ static float median(const float *values, const float *weights, int count) {
 }
 
 typedef struct {
-    float factors[TERMS], gain, change, noise[2], stray;
+    float factors[TERMS], gain, colour_gain, change, noise[2], stray;
 } Light;
 
 GR_INLINE void terms_of(vf luma, vf softer, vf softest, vf background, vf x, vf y, vf terms[TERMS]) {
@@ -80,9 +83,22 @@ static void fit_factors(vf terms[][TERMS + 1], const float *weights, float contr
     for (int r = 0; r < TERMS; r++) factors[r] = rows[r][TERMS];
 }
 
-static Light fit_light(const gr_reference *reference, const float *luma, const float *ignored) {
+static float colour_gain(const gr_reference *reference, const float *colours, const float *weights, float gain) {
     const size_t plane = (size_t)reference->height * reference->width;
-    float used[SAMPLES], weights[SAMPLES], misses[SAMPLES], slopes[SAMPLES], values[7][SAMPLES];
+    float product = 1e-3f * gain, square = 1e-3f;
+    for (int k = 0; k < 2; k++)
+        for (int i = 0; i < GR_SAMPLES; i++) {
+            const size_t at = k * plane + reference->samples[i];
+            const float own = reference->planes[GR_RED * plane + at];
+            product += weights[i] * own * colours[at], square += weights[i] * own * own;
+        }
+    return fminf(fmaxf(product / square, gain / SATURATION), gain * SATURATION);
+}
+
+/* `luma` is smoothed, and followed by the colours if there are any; `raw` is not. */
+static Light fit_light(const gr_reference *reference, const float *raw, const float *luma, const float *ignored) {
+    const size_t plane = (size_t)reference->height * reference->width;
+    float used[SAMPLES], weights[SAMPLES], misses[SAMPLES], slopes[SAMPLES], grain[SAMPLES], values[7][SAMPLES];
     vf terms[SAMPLES / VW][TERMS + 1];
     for (int i = 0; i < SAMPLES; i++) {
         const int at = reference->samples[i], row = at / reference->width;
@@ -90,6 +106,7 @@ static Light fit_light(const gr_reference *reference, const float *luma, const f
         values[4][i] = 2.0f * (at - row * reference->width) / reference->width - 1;
         values[5][i] = 2.0f * row / reference->height - 1, values[6][i] = luma[at];
         slopes[i] = reference->planes[GR_STEEPNESS * plane + at];
+        grain[i] = fabsf(raw[at] - luma[at]);
         weights[i] = used[i] = !(ignored && ignored[at] > 0.5f);
     }
     for (int i = 0; i < SAMPLES; i += VW) {
@@ -120,6 +137,9 @@ static Light fit_light(const gr_reference *reference, const float *luma, const f
     light.change = seen - own;
     for (int kind = ON_PART; kind <= ON_BACKGROUND; kind++)
         light.noise[kind] = DEVIATIONS * median(misses + kind * GR_SAMPLES, used + kind * GR_SAMPLES, GR_SAMPLES);
+    const float roughest = fmaxf(ROUGH * light.gain * reference->contrast, GRAIN * DEVIATIONS * median(grain, used, GR_SAMPLES));
+    light.noise[ON_PART] = fminf(light.noise[ON_PART], roughest);
+    light.colour_gain = reference->colour ? colour_gain(reference, luma + plane, weights, light.gain) : 0;
     for (int i = ON_EDGES * GR_SAMPLES; i < SAMPLES; i++) misses[i] /= light.gain * slopes[i] + ROUNDING;
     light.stray = STRAYS * median(misses + ON_EDGES * GR_SAMPLES, used + ON_EDGES * GR_SAMPLES, GR_SAMPLES);
     light.stray = fminf(fmaxf(light.stray, LEAST_STRAY), MOST_STRAY);
@@ -133,7 +153,7 @@ float GR_KERNEL(gr_residuals)(const gr_reference *reference, const float *seen, 
     const int height = reference->height, width = reference->width;
     const size_t plane = (size_t)height * width;
     for (int k = 0; k < (reference->colour ? 3 : 1); k++) smooth(seen + k * plane, height, width, scratch + k * plane);
-    const Light light = fit_light(reference, scratch, ignored);
+    const Light light = fit_light(reference, seen, scratch, ignored);
     const float contrast = light.gain * reference->contrast, floor = fmaxf(FAINTEST * contrast, 3 * ROUNDING);
     const vf on_part = vf_splat(fmaxf(floor, light.noise[ON_PART]));
     const vf on_background = vf_max(on_part, vf_splat(light.noise[ON_BACKGROUND]));
@@ -149,7 +169,7 @@ float GR_KERNEL(gr_residuals)(const gr_reference *reference, const float *seen, 
             vf miss = vf_abs(vf_load(scratch + at) - predicted(light.factors, terms));
             vf excess = miss / (least + light.stray * light.gain * PLANE(GR_STEEPNESS));
             if (reference->colour) {
-                const vf red = light.gain * PLANE(GR_RED), blue = light.gain * PLANE(GR_BLUE);
+                const vf red = light.colour_gain * PLANE(GR_RED), blue = light.colour_gain * PLANE(GR_BLUE);
                 const vf off = vf_max(vf_abs(vf_load(scratch + plane + at) - red), vf_abs(vf_load(scratch + 2 * plane + at) - blue));
                 const vf allowed = least + floor + COLOUR_SHARE * vf_max(vf_abs(red), vf_abs(blue)) +
                                    COLOUR_STRAY * light.gain * PLANE(GR_COLOUR_STEEPNESS);

@@ -23,6 +23,8 @@ COARSER = 0.25
 """A size between two levels is sought on the coarser if it is within this many octaves of it."""
 CAUTION = 0.75
 """The first k of n points may lag their bar by this times sqrt(k (1 - k / n)), since a hidden side may come first."""
+FACING = 2.0
+"""Points whose edges cross count as twice this many pixels apart, so that the ends of a rod are not passed over."""
 BAND_WORK = 2e8
 """Poses times places in one call of the kernel: some tenths of a second at most."""
 
@@ -89,6 +91,10 @@ class Dense:
             if b > a
         }
 
+    def rough_poses(self, image: Scene) -> Array:
+        """Those of the first template."""
+        return self.peaks(image, Work()).get(0, [np.zeros((0, 3, 3))])[0]
+
 
 def _scanned(grey: Array, bank: edges.Bank, poses: int, doubled: bool, work: Work) -> Array:
     field, (height, width) = edges.Field(grey, bank, doubled, FAINT), grey.shape
@@ -118,10 +124,13 @@ def _spread_points(directions: Directions) -> Array:
     worth = directions.worth[y % 2 :: 2, x % 2 :: 2]
     rows, columns = np.nonzero(worth)
     points, worth = (columns - x // 2) + 1j * (rows - y // 2), np.square(worth[rows, columns])
+    vectors = directions.vectors[y % 2 :: 2, x % 2 :: 2][rows, columns]
+    facing = np.square(vectors / np.abs(vectors)) * FACING
     gaps, chosen = np.full(len(points), 1e6), []
     for _ in range(min(len(points), edges.MOST_POINTS)):
-        chosen.append(points[np.argmax(gaps * worth)])
-        np.minimum(gaps, np.abs(points - chosen[-1]), out=gaps)
+        index = np.argmax(gaps * worth)
+        chosen.append(points[index])
+        np.minimum(gaps, np.abs(points - points[index]) + np.abs(facing - facing[index]), out=gaps)
     return np.array(chosen)
 
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from graphrec.api import Array, Cutout, Gallery, Work
+from graphrec.api import Array, Cutout, Gallery
 
 from .dense import Dense, Range
 from .fitting import polish, settle
@@ -27,8 +27,7 @@ def _pose_in(own: Cutout, other: Cutout) -> Array | None:
         template, scene = template_of(own), Scene(other.pixels)
         if (dense := own.derived.get("kin search")) is None:
             dense = own.derived["kin search"] = Dense([template], [Range(180, 1, 1, False)], KIN * KIN)
-        rough, _ = dense.peaks(scene, Work()).get(0, (np.zeros((0, 3, 3)), None))
-        poses = settle(template, scene, rough, RIGID, KIN).poses
+        poses = settle(template, scene, dense.rough_poses(scene), RIGID, KIN).poses
         if len(poses) and len(twins := turns_of(own).twins):
             poses = np.concatenate([poses, settle(template, scene, poses[0] @ twins, RIGID, KIN).poses])
         poses = polish(template, scene, poses, RIGID)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrec.api import Array, Cutout, Search
+from graphrec_ext import claims
 
 from .scene import Scene
 from .template import Template
@@ -109,13 +110,6 @@ def angles_of(poses: Array) -> Array:
 def distinct(template: Template, poses: Array, reach: float) -> Array:
     """The positions of the poses that move some point more than `reach` pixels from where each before them
     puts it."""
-    landmarks = np.concatenate(
-        [poses[:, :2, 2], template.radius / 2 * poses[:, :2, :2].reshape(-1, 4)], axis=1
-    )
-    near = np.abs(landmarks[:, None] - landmarks).max(axis=2) <= reach
-    taken, kept = np.zeros(len(poses), bool), []
-    for index in range(len(poses)):
-        if not taken[index]:
-            kept.append(index)
-            taken |= near[index]
-    return np.array(kept, int)
+    if len(poses) < 2:
+        return np.arange(len(poses))
+    return np.array(claims.distinct(np.ascontiguousarray(poses), template.radius / 2, reach), int)

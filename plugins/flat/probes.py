@@ -17,6 +17,8 @@ ABOVE_NOISE = 2.0
 SURE = 0.75
 """A tap is read where known pixels make up this much of it."""
 LEAST_TAPS = 4
+LEAST_PROBES = 12
+"""Fewer would lead a pose astray, unless they are all there is."""
 LONGEST_LEVER = 6.0
 """A ramp says nothing of where it lies; this keeps its shift finite."""
 BLOCK = 16
@@ -36,6 +38,10 @@ class Probes(NamedTuple):
     def xy(self) -> Array:
         """(count, 2), from the anchor."""
         return self.table[:2].T
+
+    @property
+    def normals(self) -> Array:
+        return self.table[2:4].T
 
     @property
     def weights(self) -> Array:
@@ -81,7 +87,7 @@ def probes_of(
     along = np.arange(TAPS, dtype=np.float32)[:, None, None] - TAPS // 2
     window = sampled(known, ridges.xy + along * ridges.normals, "grid-constant") >= SURE
     usable = np.flatnonzero(window.sum(axis=0) >= LEAST_TAPS)
-    if not len(usable):
+    if len(usable) < (LEAST_PROBES if level else 1):
         return None
     chosen = usable[spread_evenly(len(usable), most)]
     xy, normals, window = ridges.xy[chosen], ridges.normals[chosen], window[:, chosen]

@@ -62,14 +62,14 @@ class Reference:
         misfit, planes = self.residuals(image, matrix, ignored)
         return Comparison(misfit, residuals.blobs(planes, matrix, FRINGE, LEAST_PIXELS))
 
-    def shared_with(self, pose: Array, neighbours: list[tuple["Reference", Array]]) -> Array:
-        """float32, 1 on the background and the outline where other parts lie at their poses."""
+    def covered(self, pose: Array, neighbours: list[tuple["Reference", Array]]) -> Array:
+        """float32, 1 where other parts lie at their poses."""
         _, height, width = self.planes.shape
         shared = np.zeros((height, width), np.float32)
         for other, other_pose in neighbours:
             between = np.linalg.inv(other_pose @ other.frame) @ pose @ self.frame
             np.maximum(shared, other.halo.warp(between, height, width, False)[0], out=shared)
-        return np.asarray(shared * self.open_to_neighbours)
+        return shared
 
     @kept
     def halo(self) -> Mipmap:
@@ -79,7 +79,8 @@ class Reference:
         return Mipmap(halo[..., None], geometry.shift(-margin, -margin))
 
     @kept
-    def open_to_neighbours(self) -> Array:
+    def outer(self) -> Array:
+        """bool: the background and the outline, which a neighbour may change without hiding anything."""
         return _widened(~shrunk(np.pad(self._cutout.mask, 1), RIM + 1)[1:-1, 1:-1])
 
     def varied(self, copies: list[tuple[Scene, Array]]) -> "Reference":

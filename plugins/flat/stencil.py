@@ -12,7 +12,7 @@ from graphrec.lazy import kept
 from graphrec_ext import patches
 
 from . import pyramids
-from .filters import enclosed, grown, shrunk
+from .filters import enclosed, filled, grown, shrunk
 from .scene import Scene
 from .template import template_of
 
@@ -34,13 +34,17 @@ SAME = Leeway(0.5, 0.7, 1.3, False, 0.35, 0.17, 0.07, 0.05)
 """At the example's own size: text may be antialiased in another way, and the screenshot may be a JPEG."""
 RESIZED = Leeway(2.0, 0.6, 1.5, False, 0.6, 0.2, 0.08, 0.05)
 """At another size, glyphs are hinted and spaced anew, and frames stay one pixel wide."""
-THEMED = Leeway(1.0, 0.6, 1.5, True, 0.8, 0.2, math.inf, 0.1)
+THEMED = Leeway(1.0, 0.6, 1.5, True, 0.7, 0.18, math.inf, 0.1)
 """In another theme only shapes and hues are kept, and frames and shadows are drawn in other ways."""
 SAME_SIZE = 0.03
-EXACT = 0.012
-"""A copy that is nowhere farther from the example needs no more comparing: three levels of 255."""
+EXACT = 0.05
+"""An error that needs no second opinion."""
+ONE_SHADE = 0.012
+"""Three levels of 255."""
 FAINTEST = 0.1
 """No contrast is taken to be less, or the noise of JPEG would be all there is to see."""
+COLOUR_NOISE = 0.25
+"""Nor less than this share of its colours', which JPEG leaks into luma."""
 INK = 1.45
 """The factor by which a copy's ink may be heavier or lighter. A disabled button's is far lighter."""
 THEMED_CONTRAST = 0.3, 3.0
@@ -51,57 +55,60 @@ BACKGROUND = 0.25
 
 
 class Stencil:
-    """`planes` are the weight, the grey in which the example has its edges, and its colour if it has any."""
+    """`planes` are the weight, the luma and, if the example has any, its colour."""
 
     def __init__(self, cutout: Cutout, to_cutout: Array, mix: pyramids.Mix) -> None:
-        self._mix = _mix_of_planes(mix)
         self._shape = height, width = cutout.mask.shape
         weights = np.where(shrunk(cutout.mask, 1), 1, RIM_WEIGHT * cutout.mask)
-        lacking = [(0, max(-side % patches.STEP, patches.SIDE - side)) for side in (height, width)]
-        own = self._mixed(pixels.planes(cutout.pixels))
-        self.planes = np.pad(np.concatenate([weights[None], own]), [(0, 0), *lacking]).astype(np.float32)
+        lacking = [(0, 0), *((0, max(-side % patches.STEP, patches.SIDE - side)) for side in (height, width))]
+        own = pixels.planes(filled(cutout.pixels, cutout.mask))
+        self.planes = np.concatenate([np.pad(weights[None], lacking), np.pad(own, lacking, "edge")], dtype=np.float32)
         self._to_cutout = to_cutout @ geometry.shift(-patches.MARGIN, -patches.MARGIN)
-        self._solid = weights == weights.max()
-        self._contrast = float(np.ptp(own[0][self._solid]))
+        self._solid, self._mix = weights == weights.max(), _mix_of_planes(mix)
+        self._contrast, *colours = np.ptp(own[:, self._solid], axis=1).tolist()
+        self._faintest = FAINTEST + COLOUR_NOISE * max(colours, default=0)
         self._ink = _ink(own[0][self._solid])
-
-    def _mixed(self, planes: Array) -> Array:
-        if self._mix is not None and len(planes) == 3:
-            planes[0] += self._mix[0] * planes[1] + self._mix[1] * planes[2]
-        return planes
 
     def error(self, scene: Scene, matrix: Array, either: bool, limit: float) -> float:
         """Of the copy that a matrix leads to from the cutout's pixels: 1 is as much as is forgiven. Above
         the limit it is only a lower bound."""
         _, height, width = self.planes.shape
         margin, (own_height, own_width) = patches.MARGIN, self._shape
-        seen = self._mixed(
-            scene.warp(matrix @ self._to_cutout, height + 2 * margin, width + 2 * margin, True)
-        )
-        inner = seen[:, margin : margin + own_height, margin : margin + own_width]
-        resized = abs(math.hypot(matrix[0, 0], matrix[1, 0]) - 1) > SAME_SIZE or abs(matrix[1, 0]) > SAME_SIZE
+        seen = scene.warp(matrix @ self._to_cutout, height + 2 * margin, width + 2 * margin, True)
+        inner = seen[0, margin : margin + own_height, margin : margin + own_width]
+        resized = abs(matrix[0, 0] - 1) > SAME_SIZE or abs(matrix[1, 0]) > SAME_SIZE
         leeway, planes = (RESIZED, self._without_rim) if resized else (SAME, self.planes)
         error = self._worst(planes, seen, leeway, 1, limit)
-        if 0 < error <= limit and self._contrast > FAINTEST:
-            error = max(error, abs(math.log(_ink(inner[0][self._solid]) / self._ink, INK)))
-        if either and error > 0:
-            gain = float(np.ptp(inner[0][self._solid])) / (self._contrast + 1e-6)
+        if EXACT < error <= limit and self._contrast > self._faintest:
+            error = max(error, abs(math.log(_ink(inner[self._solid]) / self._ink, INK)))
+        if error <= limit and self._mix is not None and len(seen) == 3:
+            error = max(error, self._worst(*self._mixed(planes, seen), leeway._replace(tone=math.inf), 1, 2 * limit) / 2)
+        if either and error > EXACT:
+            gain = float(np.clip(np.ptp(inner[self._solid]) / (self._contrast + 1e-6), *THEMED_CONTRAST))
             themed = THEMED._replace(reach=max(THEMED.reach, leeway.reach))
-            error = min(
-                error, self._worst(self._without_rim, seen, themed, np.clip(gain, *THEMED_CONTRAST), limit)
-            )
+            error = min(error, self._worst(self._without_rim, seen, themed, gain, limit))
             if error > limit and (recoloured := self._on_background(inner)) is not None:
-                error = min(
-                    error, self._worst(recoloured, seen, RESIZED._replace(reach=leeway.reach), 1, limit)
-                )
+                error = min(error, self._worst(recoloured, seen, RESIZED._replace(reach=leeway.reach), 1, limit))
         return error
 
     def _worst(self, planes: Array, seen: Array, leeway: Leeway, gain: float, limit: float) -> float:
-        reach, least_gain, most_gain, either, least_contrast, *rest = leeway
-        contrast = max(FAINTEST, least_contrast * gain * self._contrast)
-        return patches.worst_patch(
-            planes, seen, (reach, least_gain * gain, most_gain * gain, either, contrast, *rest), limit
-        )
+        """Both ways, since a patch of the example could step aside from ink that only the copy has."""
+
+        def one_way(planes: Array, seen: Array, gain: float, contrast: float) -> float:
+            reach, least_gain, most_gain, either, share, *rest = leeway
+            scaled = (reach, least_gain * gain, most_gain * gain, either, max(self._faintest, share * contrast), *rest)
+            return patches.worst_patch(planes, seen, scaled, limit)
+
+        error, margin = one_way(planes, seen, gain, gain * self._contrast), patches.MARGIN
+        if leeway.reach < 1 or not EXACT < error <= limit:
+            return error
+        copy = np.concatenate([planes[:1], seen[:, margin:-margin, margin:-margin]])
+        example = np.pad(planes[1:], [(0, 0), (margin, margin), (margin, margin)], "edge")
+        return max(error, one_way(copy, example, 1 / gain, self._contrast))
+
+    def _mixed(self, planes: Array, seen: Array) -> tuple[Array, Array]:
+        """Both in the grey in which an example of one brightness has its edges."""
+        return np.stack([planes[0], np.tensordot(self._mix, planes[1:], 1)]), np.tensordot(self._mix, seen, 1)[None]
 
     @kept
     def _without_rim(self) -> Array:
@@ -120,9 +127,9 @@ class Stencil:
             np.concatenate([own[:, 0], own[:, -1], own[:, :, 0], own[:, :, -1]], axis=1), axis=1
         )
         distance = np.abs(own - shade[:, None, None]).max(axis=0)
-        outside = ~enclosed(distance > EXACT)
+        outside = ~enclosed(distance > ONE_SHADE)
         sure = shrunk(outside, 1)
-        unsure = grown(distance <= EXACT, 1) | (grown(outside, 2) & (distance <= BACKGROUND))
+        unsure = grown(distance <= ONE_SHADE, 1) | (grown(outside, 2) & (distance <= BACKGROUND))
         return (sure, shade, unsure & ~sure) if sure.any() and np.mean(~unsure) > RIM_WEIGHT / 3 else None
 
     def _on_background(self, seen: Array) -> Array | None:
@@ -132,7 +139,7 @@ class Stencil:
         (sure, shade, unsure), (height, width) = self._background, self._shape
         planes = self.planes.copy()
         planes[0, :height, :width] *= ~unsure
-        planes[1, :height, :width][sure] = seen[0][sure].mean()
+        planes[1, :height, :width][sure] = seen[sure].mean()
         return planes
 
 
@@ -142,12 +149,12 @@ def _ink(values: Array) -> float:
     return float(np.abs(values - middle).mean()) + 1 / 255
 
 
-def _mix_of_planes(mix: pyramids.Mix) -> tuple[float, float] | None:
-    """What a grey adds to luma, for each of red less luma and blue less luma."""
+def _mix_of_planes(mix: pyramids.Mix) -> Array | None:
+    """The weights of the three planes that make a grey other than luma."""
     if mix == pyramids.LUMA:
         return None
     red, green, blue = np.divide(mix, sum(mix)).tolist()
-    return red - green * LUMA[0] / LUMA[1], blue - green * LUMA[2] / LUMA[1]
+    return np.array([1, red - green * LUMA[0] / LUMA[1], blue - green * LUMA[2] / LUMA[1]], np.float32)
 
 
 def stencil_of(cutout: Cutout, scale: float) -> Stencil:

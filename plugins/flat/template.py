@@ -95,7 +95,10 @@ class Template:
         cover = self._cover[level]
         unsigned = grown(cover < 0.9, 1) & self.outline_unsigned
         grey, ridges = self._levels[level], self._ridges[level]
-        return probes_of(grey, level, ridges, self._known[level], unsigned.view(np.uint8), self._anchor, most)
+        known = self._known[level].copy()
+        if level:  # halving has mixed the rim with a guess at what lies beyond it
+            known[[0, -1]] = known[:, [0, -1]] = 0
+        return probes_of(grey, level, ridges, known, unsigned.view(np.uint8), self._anchor, most)
 
     def directions(self, zoom: float, doubled: bool) -> Directions:
         """As on a level of an image where one of the example's pixels has this size."""

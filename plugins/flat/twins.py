@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrec import geometry
-from graphrec.api import Array, Cutout, Work
+from graphrec.api import Array, Cutout
 from graphrec.api.pixels import resized
 
 from .background import evidence_of
 from .dense import Dense, Range, similarities
-from .fitting import Fit, angles_of, distinct, settle
+from .fitting import Fit, angles_of, distinct, polish, settle
 from .reference import reference_of
 from .scene import Scene
 from .template import Template, template_of
@@ -28,7 +28,10 @@ ALIKE, SAME = 0.7, 0.9
 ODD_TURNS = 137.5, 62.0
 """Degrees that no toothed wheel has in common, so what bears both is round."""
 OTHER_SIZES = 1.15, 1 / 1.15, 1.35, 1 / 1.35
-MISTAKEN, MOST_IMPOSTORS = 0.4, 6
+SLENDER, SLIDE_STEP, MOST_SLIDES = 0.15, 1.5, 6
+"""With less than this share of its edges across it, an example is slid so many pixels of its coarsest level, so
+many times each way."""
+MISTAKEN, MOST_IMPOSTORS = 0.33, 6
 """For each mirror image or size: the score at which the example may be mistaken for it, and in how many poses."""
 
 
@@ -98,6 +101,15 @@ def _turns(cutout: Cutout) -> Turns:
     return Turns(order, axis, twins[np.abs(angles_of(twins)) <= 180 / order + 1])
 
 
+def slides_of(template: Template) -> Array:
+    """(N, 3, 3): shifts along a slender example, whose few cross edges are felt only from nearby."""
+    probes = template.probes[template.scored]
+    spread, axes = np.linalg.eigh(probes.weights * probes.normals.T @ probes.normals)
+    steps = np.arange(1, MOST_SLIDES + 1) * SLIDE_STEP * 2**template.top * (spread[0] < SLENDER)
+    steps = steps[(steps > 0) & (steps < template.radius / 2)]
+    return similarities(np.ones(2 * len(steps)), np.concatenate([steps, -steps])[:, None] * axes[:, 0])
+
+
 def impostors_of(cutout: Cutout) -> Array:
     """(N, 3, 3): the twins that are mirror images, or of another size."""
     if (impostors := cutout.derived.get("impostors")) is None:
@@ -110,13 +122,15 @@ def _impostors(cutout: Cutout) -> Array:
     order = turns_of(cutout).order
     dense = Dense([template], [Range(180 / order if order else 0, 1, 1, False)], MISTAKEN)
     flip = np.array([[-1, 0, pixels.shape[1] - 1], [0, 1, 0], [0, 0, 1]], float)
-    versions = [
-        (np.ascontiguousarray(pixels[:, ::-1]), flip),
-        *(_resized(pixels, size) for size in OTHER_SIZES),
-    ]
-    return np.concatenate(
-        [_mistakes(template, dense, Scene(each), change @ home) for each, change in versions]
-    )
+    mirrored = Scene(np.ascontiguousarray(pixels[:, ::-1]))
+    poses, reference = _found(template, dense, mirrored), reference_of(cutout)
+    is_handed = all(reference.compare(mirrored, pose).blobs for pose in polish(template, mirrored, poses, RIGID))
+    twins = [np.linalg.inv(poses) @ flip @ home] if is_handed else []
+    for size in OTHER_SIZES:
+        other, change = _resized(pixels, size)
+        own = np.linalg.inv(_found(template, dense, Scene(other))) @ change @ home
+        twins += [own, *(slides_of(template)[:, None] @ own[:1])]
+    return np.concatenate(twins)
 
 
 def _resized(pixels: Array, factor: float) -> tuple[Array, Array]:
@@ -126,11 +140,8 @@ def _resized(pixels: Array, factor: float) -> tuple[Array, Array]:
     return np.ascontiguousarray(other.pixels), geometry.stretch(factor, factor)
 
 
-def _mistakes(template: Template, dense: Dense, scene: Scene, truth: Array) -> Array:
-    """The twins that lead from where the example is found in a changed picture of it to the true map."""
-    rough, _ = dense.peaks(scene, Work()).get(0, (np.zeros((0, 3, 3)), None))
-    found = settle(template, scene, rough, RIGID, MISTAKEN)
+def _found(template: Template, dense: Dense, scene: Scene) -> Array:
+    """The best poses of the example in a changed picture of it."""
+    found = settle(template, scene, dense.rough_poses(scene), RIGID, MISTAKEN)
     poses = found.poses[np.argsort(-found.scores, kind="stable")]
-    return np.asarray(
-        np.linalg.inv(poses[distinct(template, poses, 2**template.top)[:MOST_IMPOSTORS]]) @ truth
-    )
+    return np.asarray(poses[distinct(template, poses, 2**template.top)[:MOST_IMPOSTORS]])

@@ -21,15 +21,19 @@ from graphrec.api import (
 
 from ..flat.dense import Dense, Range
 from ..flat.families import families_of
-from ..flat.fitting import fit_of, settle, sizes_of
+from ..flat.fitting import distinct, fit_of, settle, sizes_of
 from ..flat.scene import Scene
 from ..flat.template import Template, template_of, to_anchored
 from ..flat.twins import turns_of
 
-BAR_SHARE, LOWEST_BAR = 0.9, 0.2
+BAR_SHARE, LOWEST_BAR = 0.65, 0.2
 """Edges are followed from this share of the threshold, but never from less than that, which chance reaches."""
 GUESSES = 12
 """Where a closed set needs an answer, so many peaks of each missing label are followed whatever they score."""
+REDRAWN = 0.45
+"""At another size or in another theme, a screen draws fine edges anew: this share of the bar is asked of them."""
+SAME_POSE = 0.5
+"""Pixels within which two fits have come to the same."""
 KEPT_SEARCHES = 4
 
 
@@ -85,9 +89,12 @@ class Edges(Readout):
                 rough, scores = (each[_within(query.mask, template, rough)] for each in (rough, scores))
             if most:
                 rough = rough[np.argsort(-scores, kind="stable")[:most]]
-            poses, scores, _ = settle(
-                template, scene, rough, fit_of(cutout, query.search, self.camera), 0 if most else bar
-            )
+            fit = fit_of(cutout, query.search, self.camera)
+            redrawn = not self.camera and (fit.either or not fit.least == fit.most == 1)
+            poses, scores, _ = settle(template, scene, rough, fit, 0 if most else bar * (REDRAWN if redrawn else 1))
+            order = np.argsort(-scores, kind="stable")
+            order = order[distinct(template, poses[order], SAME_POSE)]
+            poses, scores = poses[order], scores[order]
             matrices = query.picture.matrix @ poses @ to_anchored(cutout)
             family = self._families[position]
             return [

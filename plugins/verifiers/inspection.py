@@ -16,7 +16,7 @@ from ..flat.fitting import fit_of, sizes_of
 from ..flat.reference import Comparison, Reference
 from ..flat.scene import Scene
 from ..flat.template import Template, template_of, to_anchored
-from ..flat.twins import impostors_of, turns_of
+from ..flat.twins import impostors_of, slides_of, turns_of
 
 MOST_CLAIMED = 0.5
 """A candidate is a part of its own unless better ones explain this share of the edges that it found."""
@@ -29,9 +29,15 @@ SIZE_SLACK, TURN_SLACK = 1.07, 5.0
 """How far a part may lie outside the range that was searched: halfway to another size, and degrees."""
 CLEARLY = 0.5
 """A mirror image or another size must leave no more than this share of the misfit."""
+SURE, CREDIBLE, EXCUSED = 0.9, 0.42, 0.85
+"""A part that scores less than the first is excused by neighbours that score the second, for this share of the
+edges that they cover."""
+AGREEMENT, FAIR_MISFIT = 0.35, 0.01
+"""Pixels that agree make up for this share of the edges that were not found; less and less from that misfit on."""
 FLAWED = 0.2
 """The most that differences take from a perfect score."""
 RUNNER_UP = 0.99
+OTHER_SIZE = "it has another size"
 
 
 @dataclass(slots=True)
@@ -91,8 +97,10 @@ class _Inspector:
                 contests[leader] = [first, *(each for each in rivals if each.cutout is not first.cutout)]
         self._compare([trial for each in contests.values() for trial in each[1:]])
         winners = {leader: min(each, key=_merit) for leader, each in contests.items()}
-        for group, poses in _by_example([each for each in winners.values() if each.comparison.blobs]):
-            self._try_turns(group, poses)
+        for group, _ in _by_example([each for each in winners.values() if each.comparison.blobs]):
+            self._try_better(group, slides_of(group[0].template), moves=True)
+            if self.query.search.rotation:
+                self._try_better(group, turns_of(group[0].cutout).twins, moves=False)
             self._try_impostors(group)
         self._excuse_neighbours(winners, near)
         found = [
@@ -126,7 +134,7 @@ class _Inspector:
                 (scales < least / SIZE_SLACK) | (scales > most * SIZE_SLACK),
                 angles > self.query.search.rotation + TURN_SLACK,
             ],
-            ["it is a mirror image", "it has another size", "it is turned further than the search allows"],
+            ["it is a mirror image", OTHER_SIZE, "it is turned further than the search allows"],
             "",
         )
         return list(faults.tolist())
@@ -171,11 +179,10 @@ class _Inspector:
             first, turns = group[0], turns_of(group[0].cutout)
             fit = fit_of(first.cutout, self.query.search, True)._replace(turns=turns.order > 0)
             poses = turns.least_turned(poses) if np.linalg.det(poses).min() > 0 else poses
-            if turns.order != 1 or first.template.scored + 1 < len(first.template.probes):
-                poses = fitting.polish(first.template, self.scene, poses, fit)
+            poses = fitting.polish(first.template, self.scene, poses, fit)
             scales = fitting.scales_of(poses)
             sought = np.where(
-                [not each.rejected for each in group],
+                [each.rejected != OTHER_SIZE for each in group],
                 scales.clip(*sizes_of(first.cutout, self.query.search)),
                 scales,
             )
@@ -186,75 +193,72 @@ class _Inspector:
         for trial, comparison in zip(trials, comparisons, strict=True):
             trial.comparison = comparison
 
-    def _twins(
-        self, group: list[Trial], poses: Array, twins: Array, moves: bool, margin: float
-    ) -> list[tuple[Trial, Trial]]:
-        """Each trial with the best of its twins that score nearly as well, compared."""
-        first, own = group[0], np.array([trial.score for trial in group])
+    def _twins(self, group: list[Trial], twins: Array, moves: bool, impostors: bool) -> list[tuple[Trial, Trial]]:
+        """Each trial that has differences with the best of its twins, compared. An impostor must score better,
+        and any other twin nearly as well."""
+        group = [trial for trial in group if trial.comparison.blobs and not (impostors and trial.rejected)]
+        if not (group and len(twins)):
+            return []
+        first, bars = group[0], np.array([trial.score - (not impostors) * CLOSE / 4 for trial in group])
         fit = fit_of(first.cutout, self.query.search, True)._replace(least=0, most=math.inf)
-        rough = (poses[:, None] @ twins).reshape(-1, 3, 3)
-        found = fitting.settle(first.template, self.scene, rough, fit, own.min() - margin, moves)
-        rows, taken, pairs = found.rows // max(1, len(twins)), defaultdict[int, int](int), []
-        good = np.flatnonzero(found.scores >= own[rows] - margin)
-        good = good[np.argsort(-found.scores[good], kind="stable")]
-        for index, fault in zip(good.tolist(), self._faults(first.cutout, found.poses[good]), strict=True):
-            if taken[rows[index]] < MOST_TWINS and bool(fault) == moves:
+        rough = (np.array([trial.pose for trial in group])[:, None] @ twins).reshape(-1, 3, 3)
+        poses, scores, rows = fitting.settle(first.template, self.scene, rough, fit, bars.min(), moves)
+        rows, taken, pairs = rows // len(twins), defaultdict[int, int](int), []
+        good = np.flatnonzero(scores >= bars[rows])
+        good = good[np.argsort(-scores[good], kind="stable")]
+        for index, fault in zip(good.tolist(), self._faults(first.cutout, poses[good]), strict=True):
+            if taken[rows[index]] < MOST_TWINS and bool(fault) == impostors:
                 taken[rows[index]] += 1
                 trial = group[rows[index]]
-                pairs.append(
-                    (
-                        trial,
-                        replace(
-                            trial, pose=found.poses[index], score=float(found.scores[index]), rejected=fault
-                        ),
-                    )
-                )
+                pairs.append((trial, replace(trial, pose=poses[index], score=float(scores[index]), rejected=fault)))
         self._compare([twin for _, twin in pairs])
         return pairs
 
-    def _try_turns(self, group: list[Trial], poses: Array) -> None:
-        """A nearly symmetric part may have been found with its odd detail in the wrong place."""
-        if len(twins := turns_of(group[0].cutout).twins) and self.query.search.rotation:
-            for trial, twin in self._twins(group, poses, twins, False, CLOSE / 4):
-                if _merit(twin) < _merit(trial):
-                    trial.pose, trial.score, trial.comparison, trial.rejected = (
-                        twin.pose,
-                        twin.score,
-                        twin.comparison,
-                        "",
-                    )
+    def _try_better(self, group: list[Trial], twins: Array, moves: bool) -> None:
+        """A part may have been found with its odd detail, or its ends, in the wrong place."""
+        for trial, twin in self._twins(group, twins, moves, impostors=False):
+            if _merit(twin) < _merit(trial):
+                trial.pose, trial.score = twin.pose, twin.score
+                trial.comparison, trial.rejected = twin.comparison, twin.rejected
 
     def _try_impostors(self, group: list[Trial]) -> None:
         """What looks damaged may be a sound mirror image, or a sound part of another size."""
-        group = [trial for trial in group if trial.comparison.blobs and not trial.rejected]
-        if group and len(twins := impostors_of(group[0].cutout)):
-            for trial, twin in self._twins(group, np.array([each.pose for each in group]), twins, True, 0):
-                if twin.comparison.misfit < CLEARLY * trial.comparison.misfit:
-                    trial.rejected = twin.rejected
+        for trial, twin in self._twins(group, impostors_of(group[0].cutout), moves=True, impostors=True):
+            if twin.comparison.misfit < CLEARLY * trial.comparison.misfit:
+                trial.rejected = twin.rejected
 
     def _excuse_neighbours(self, winners: dict[int, Trial], near: dict[int, list[int]]) -> None:
-        """A part that touches another has no burr for that."""
+        """A part has no burr where another touches it, and is no less sure for the edges that another hides."""
         neighbours = defaultdict[int, list[Trial]](list)
         for later, others in near.items():
             for earlier in others:
                 for own, other in ((later, earlier), (earlier, later)):
-                    if winners[own].comparison.blobs and winners[other].score >= self.query.search.threshold:
-                        neighbours[own].append(winners[other])
+                    if winners[own].comparison.blobs or winners[own].score < SURE:
+                        if not winners[other].cutout.is_loose and winners[other].score >= CREDIBLE:
+                            neighbours[own].append(winners[other])
 
-        def compare(leader: int) -> Comparison:
-            trial, others = winners[leader], [(each.reference, each.pose) for each in neighbours[leader]]
-            return trial.reference.compare(
-                self.scene, trial.pose, trial.reference.shared_with(trial.pose, others)
-            )
+        def excused(leader: int) -> tuple[Comparison, float]:
+            trial, reference = winners[leader], winners[leader].reference
+            covered = reference.covered(trial.pose, [(each.reference, each.pose) for each in neighbours[leader]])
+            if not covered.any():
+                return trial.comparison, trial.score
+            probes = trial.template.probes[trial.template.scored]
+            x, y = np.rint(probes.xy + trial.template.anchor).astype(int).T
+            hidden = covered[y.clip(0, len(covered) - 1), x.clip(0, covered.shape[1] - 1)] > 0.5
+            score = float(fitting.shares(trial.template, self.scene, trial.pose[None], self.either)[0] @ ~hidden / (1 - EXCUSED * (probes.weights @ hidden)))
+            return reference.compare(self.scene, trial.pose, covered * reference.outer), max(score, trial.score)
 
-        touching = [leader for leader in neighbours if not winners[leader].cutout.is_loose]
-        for leader, comparison in zip(touching, self.query.work.map(compare, touching), strict=True):
-            winners[leader].comparison = comparison
+        for leader, result in zip(neighbours, self.query.work.map(excused, list(neighbours)), strict=True):
+            winners[leader].comparison, winners[leader].score = result
 
     def _answers(self, place: int, winner: Trial, members: list[Trial]) -> Iterator[Candidate]:
         """The winner, and the best pose of each other example there."""
-        flaw = min(FLAWED, math.sqrt(winner.comparison.misfit)) if winner.comparison.blobs else 0
-        score = winner.score * (1 - flaw * max(0, 2 * winner.score - 1))
+        misfit = winner.comparison.misfit
+        score = winner.score + (1 - winner.score) * AGREEMENT * math.exp(-misfit / FAIR_MISFIT)
+        if winner.template.outline_unsigned:  # chance finds twice as many edges, and no background is compared
+            score = winner.score**2
+        if winner.comparison.blobs:
+            score *= 1 - min(FLAWED, math.sqrt(misfit)) * max(0, 2 * score - 1)
         yield self._answer(place, winner, score)
         seen = {winner.proposed.example}
         for trial in members:
