@@ -75,16 +75,17 @@ def main() -> None:
 
     \b
       graphrec demo                                    see it work; needs no files
+      graphrec find mug.jpg photos --draw drawn        look for one picture
       graphrec learn examples -o model.grec            one folder for each label
       graphrec detect model.grec photos --draw drawn   find them, and draw outlines
 
     Exit status: 0 done, even if nothing was found; 1 failed; 2 wrong usage or setting; 3 done, but
-    some images failed.
+    some images failed; 4 done, but --fail-on-differences found some.
     """
 
 
 for _command in (
-    *(learn.learn, search.detect, search.predict, judge.evaluate, judge.explain, learn.forget),
+    *(learn.learn, search.find, search.detect, search.predict, judge.evaluate, judge.explain, learn.forget),
     *(about.info, about.plugins, about.demo, about.completion),
 ):
     main.add_command(_command)

@@ -81,6 +81,8 @@ class CocoSet(Format):
         polygon = (found.outline + 0.5).round(2).ravel().tolist()
         area = _area(polygon, result["bbox"])
         extras = {"area": area, "iscrowd": 0, "segmentation": [polygon] if len(polygon) >= 6 else []}
+        if found.differences:
+            extras["differences"] = [each.to_dict() for each in found.differences]
         return self.annotations.text({"id": self.annotations.count + 1, **result, **extras})
 
     def footer(self) -> Iterator[str]:

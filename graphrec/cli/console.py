@@ -16,6 +16,7 @@ class Status(IntEnum):
     FAILED = 1
     USAGE = 2
     SOME_FAILED = 3
+    DIFFERENCES = 4
     INTERRUPTED = 130
     CLOSED_PIPE = 141
 

@@ -13,8 +13,13 @@ from graphrec.pipeline.model import Model
 
 FORMULA = ("=", "+", "-", "@")
 """A spreadsheet runs a cell that begins with one of these."""
-Finished = tuple[str, int | None, str, str | None]
-"""A record's path, frame, status and stamp."""
+DIFFERENCES = (
+    "differences",
+    *(f"worst_{name}" for name in ("left", "top", "right", "bottom", "area", "strength")),
+)
+"""The columns of a model that looks for them: how many there are, and the first."""
+Finished = tuple[str, int | None, str, str | None, bool]
+"""A record's path, frame, status and stamp, and whether it has differences."""
 
 
 class Format:
@@ -69,9 +74,15 @@ class Table(Format):
     def text(self, record: Record) -> str:
         shown = {"frame": "  frame {}", "time": " at {:.2f} s"}
         where = record.path + "".join(shown[name].format(value) for name, value in record.place.items())
-        rows = [self._row(d.label, self._numbers(d), d.categories.values(), where) for d in record.detections]
+        rows = [row for found in record.detections for row in self._rows(found, where)]
         blank = ["-"] * (7 + self.posed), ["-"] * len(self.levels)
         return "".join(rows) or self._row(f"({record.status})", *blank, where)
+
+    def _rows(self, found: Detection, where: str) -> Iterator[str]:
+        yield self._row(found.label, self._numbers(found), found.categories.values(), where)
+        for each in found.differences:
+            numbers = ["-", *(str(round(edge)) for edge in each.box), *["-"] * (2 + self.posed)]
+            yield self._row("(differs)", numbers, ["-"] * len(self.levels), where)
 
     def _numbers(self, found: Detection) -> list[str]:
         pose = ",".join(str(round(angle)) for angle in _angles(found.pose)) or "-"
@@ -97,7 +108,9 @@ class JsonLines(Format):
         return json.dumps(fields, ensure_ascii=False) + "\n"
 
     def finished(self, lines: Iterator[str]) -> Iterator[Finished]:
-        return ((x["path"], x.get("frame"), x["status"], x.get("run")) for x in map(json.loads, lines))
+        for x in map(json.loads, lines):
+            differs = any("differences" in each and each["differences"] for each in x["detections"] or ())
+            yield x["path"], x.get("frame"), x["status"], x.get("run"), differs
 
 
 class Csv(Format):
@@ -108,11 +121,13 @@ class Csv(Format):
     def __init__(self, model: Model) -> None:
         self.poses = max(len(_angles(example.pose)) for example in model.examples)
         self.levels = model.examples.partitionings
+        self.inspected = DIFFERENCES if model.inspects else ()
         self.columns = [
             *("path", "status", "count", "rank", "label", "score", "left", "top", "right", "bottom"),
             *("center_x", "center_y", "angle", "scale", "visible", "example"),
             *(["pose"] if self.poses == 1 else [f"pose{n + 1}" for n in range(self.poses)]),
             *(f"category:{name}" for name in self.levels),
+            *self.inspected,
             *("error", "frame", "time", "run"),
         ]
         self.opening = self.header()
@@ -137,17 +152,28 @@ class Csv(Format):
             *(round(found.scale, 4), round(found.visible, 2), found.example),
             *(pose + [None] * (self.poses - len(pose))),
             *(_as_text(found.categories[name]) for name in self.levels),
+            *_worst_difference(found)[: len(self.inspected)],
         ]
 
     def finished(self, lines: Iterator[str]) -> Iterator[Finished]:
         rows = csv.reader(lines)
         next(rows, None)
+        differs = False
         for row in rows:
             # A row that was cut at a line break within its path or label is short.
             if len(row) == len(self.columns):
                 path, status, count, rank, *_, frame, _, stamp = row
+                differs |= bool(self.inspected) and row[self.columns.index(DIFFERENCES[0])] not in ("", "0")
                 if status != "found" or rank == count:
-                    yield path, int(frame) if frame else None, status, stamp
+                    yield path, int(frame) if frame else None, status, stamp, differs
+                    differs = False
+
+
+def _worst_difference(found: Detection) -> list[Any]:
+    if not found.differences:
+        return [0, *[None] * (len(DIFFERENCES) - 1)]
+    worst = found.differences[0]
+    return [len(found.differences), *(round(value, 2) for value in (*worst.box, worst.area, worst.strength))]
 
 
 def _angles(pose: float | Sequence[float] | None) -> Sequence[float]:

@@ -101,7 +101,14 @@ class Worker:
         found = self.search(recognizer, image, job.mask and self._at_home(job.mask))
         drawn = self._draw(image, found, job.drawing, job.filmed) if job.drawing else None
         size = job.frame.picture.size if job.frame else image_size(path) if Path(path).is_file() else (0, 0)
-        return Record(job.path, [replace(each, graph=None) for each in found], size, "", job.place, drawn)
+        return Record(
+            job.path,
+            [replace(each, graph=None, example_contours=()) for each in found],
+            size,
+            "",
+            job.place,
+            drawn,
+        )
 
     def _draw(self, image: Any, found: list[Detection], path: str, filmed: bool) -> Array | None:
         from graphrec.cli.drawing import save

@@ -108,19 +108,22 @@ def _store(model: str, thresholds: "dict[Label, float]") -> None:
     "-o", "--output", type=options.PATH, metavar="PICTURE", help="Save the figure, such as why.png."
 )
 @click.option("--mask", type=options.PATH, metavar="FILE", help="Search only here.")
+@options.region
 @options.threshold
 @options.set_
 @options.workers
-def explain(model: str, image: str, output: str | None, mask: str | None) -> None:
+def explain(
+    model: str, image: str, output: str | None, mask: str | None, region: tuple[float, ...] | None
+) -> None:
     """Say what MODEL finds in IMAGE, what it rejects, and why.
 
     The figure shows the candidates and their votes, each model graph over the image, and the
-    reconstruction from that graph.
+    reconstruction from that graph; for `parts` and `screen`, each copy beside its example.
     """
     from graphrec.cli.drawing import save
 
     options.refuse_as_output(output, [model, image, mask])
-    explanation = options.recognizer(model).explain(image, mask)
+    explanation = options.recognizer(model).explain(image, mask, region=region)
     say(explanation)
     if output:
         save(explanation.image, output)

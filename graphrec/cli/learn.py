@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 )
 @click.option("--skip-bad", is_flag=True, help="Learn the rest if some examples are bad, and list those.")
 @options.masks
+@options.box
 @click.option("--whole", is_flag=True, help="Learn whole pictures: use no mask, and keep the background.")
 @options.preset
 @options.set_
@@ -48,6 +49,7 @@ def learn(
     counters: Sequence[str],
     skip_bad: bool,
     masks: str | None,
+    box: tuple[float, ...] | None,
     whole: bool,
 ) -> None:
     """Learn the objects in EXAMPLES, and save the model.
@@ -59,6 +61,7 @@ def learn(
     \b
       graphrec learn examples -o model.grec
       graphrec learn front.jpg back.jpg --label mug -o model.grec --add
+      graphrec learn tray.png --box 40,60,180,160 --label clip --preset parts -o clips.grec
       graphrec learn --not look-alike.jpg -o model.grec --add
     """
     if not examples and not (counters and add):
@@ -84,6 +87,11 @@ def learn(
         options.refuse_as_output(
             model, [*examples, *counters, *arguments["images"], *(arguments["masks"] or ())]
         )
+        if box:
+            if arguments["boxes"]:
+                raise click.UsageError("EXAMPLES have boxes of their own, so they cannot go with --box.")
+            # Beside examples, counter-examples are other pictures, to which the box does not apply.
+            arguments["boxes"] = [None if examples and each is None else box for each in arguments["labels"]]
         if whole:
             arguments["masks"] = False
         before = len(recognizer.examples_) if adding else 0

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 import os
 import re
 import unicodedata
@@ -55,6 +56,21 @@ def _complete_presets(_: click.Context, __: click.Parameter, typed: str) -> list
     return [name for name in PRESETS if name.startswith(typed)]
 
 
+class _Box(click.ParamType):
+    name = "LEFT,TOP,RIGHT,BOTTOM"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[float, ...]:
+        with suppress(ValueError):
+            left, top, right, bottom = edges = tuple(map(float, re.split(r"[\s,]+", value.strip("()[] "))))
+            if all(map(math.isfinite, edges)) and left < right and top < bottom:
+                return edges
+        self.fail(
+            f"expected left, top, right and bottom in pixels, such as 10,20,110,80, not {value!r}", param, ctx
+        )
+
+
 def _shorthand(*names: str, **attributes: Any) -> Callable[[Any], Any]:
     """An option that stands for `--set NAME=VALUE`."""
 
@@ -79,10 +95,12 @@ preset = _shorthand(
     "--preset",
     metavar="NAME",
     shell_complete=_complete_presets,
-    help="default (objects in photos), category (kinds of unseen objects), model-graph or neural-map.",
+    help="default (objects in photos), parts (a fixed camera), screen (screenshots), category (kinds of unseen objects), model-graph or neural-map.",
 )
 threshold = _shorthand("--threshold", type=float, metavar="SCORE", help="The lowest score to report, 0 to 1.")
 workers = _shorthand("-j", "--workers", type=int, metavar="N", help="Threads.  [default: every core]")
+region = click.option("--region", type=_Box(), help="Search only this rectangle of each image.")
+box = click.option("--box", type=_Box(), help="Learn only this rectangle of each example.")
 masks = click.option("--masks", type=PATH, metavar="FOLDER", help="Masks that are named after their images.")
 
 

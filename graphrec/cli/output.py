@@ -27,6 +27,8 @@ class Output:
     done: Counter[tuple[str, int | None]] = field(default_factory=Counter)
     """How often each image or frame is in the file already."""
     statuses: Counter[str] = field(default_factory=Counter)
+    differing: int = 0
+    """How many images have a copy with differences."""
     started: bool = False
 
     def holds(self, path: str, frame: int | None) -> bool:
@@ -43,6 +45,7 @@ class Output:
         self._start()
         self._send(self.form.text(record))
         self.statuses[record.status] += 1
+        self.differing += any(each.differences for each in record.detections)
 
     def finish(self) -> None:
         self._start()
@@ -73,11 +76,12 @@ class Output:
         lines = (line.decode("utf-8", "surrogateescape") for line in self.file if line.endswith(b"\n"))
         end, foreign = 0, False
         try:
-            for path, frame, status, stamp in self.form.finished(lines):
+            for path, frame, status, stamp, differs in self.form.finished(lines):
                 if foreign := self.form.stamp not in ("", stamp):
                     break
                 self.done[_identity(path), frame] += 1
                 self.statuses[status] += 1
+                self.differing += differs
                 end = self.file.tell()
         except (ValueError, LookupError, TypeError, RecursionError, csv.Error):
             raise self._refusal(f"record {self.done.total() + 1} is damaged") from None

@@ -1,4 +1,4 @@
-"""One run of `detect` or `predict`: jobs in, records out."""
+"""One run of `find`, `detect` or `predict`: jobs in, records out."""
 
 import itertools
 import logging
@@ -24,6 +24,7 @@ from graphrec.errors import GraphrecError
 from graphrec.inputs.entries import counted
 from graphrec.inputs.files import find_images
 from graphrec.inputs.frames import frame_count
+from graphrec.inputs.windows import size_within
 from graphrec.recognizer import Recognizer
 
 CONNECT_SECONDS = 10
@@ -31,7 +32,7 @@ CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Run:
-    """The options that `detect` and `predict` share."""
+    """The options that `find`, `detect` and `predict` share."""
 
     images: Sequence[str]
     form: str
@@ -46,8 +47,8 @@ class Run:
     scheduler: str | None
     quiet: bool
 
-    def __call__(self, recognizer: Recognizer, search: "partial[Any]") -> bool:
-        """Search every image. True if none failed."""
+    def __call__(self, recognizer: Recognizer, search: "partial[Any]") -> Output:
+        """Search every image. The result has the counts."""
         recognizer._ready()
         form = self._format(recognizer)
         jobs = map(form.admit, jobs_of(self.images, self.null, self.mask, self.draw))
@@ -77,8 +78,9 @@ class Run:
                     bar.update()
             films.finish()
             output.finish()
-        self._sum_up(output, {recognizer.smallest_sought(size) for size in sizes - {(0, 0)}})
-        return not output.statuses["error"]
+        sizes = {_searched(size, search.keywords["region"]) for size in sizes - {(0, 0)}}
+        self._sum_up(output, set(map(recognizer.smallest_sought, sizes)))
+        return output
 
     def _format(self, recognizer: Recognizer) -> formats.Format:
         if self.form != "coco":
@@ -139,10 +141,15 @@ class Run:
             return
         words = {"found": "with objects", "none": "without", "error": "failed"}
         shares = ", ".join(f"{counts[status]} {word}" for status, word in words.items() if counts[status])
+        shares += f"; {output.differing} with differences" * bool(output.differing)
         written = " and ".join(filter(None, [self.output, self.draw]))
         notice(
             counted(counts.total(), "image") + (shares and f": {shares}") + (written and f". Wrote {written}")
         )
+
+
+def _searched(size: tuple[int, int], region: Any) -> tuple[int, int]:
+    return size if region is None else size_within(region, size)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The subcommands that search images: `detect` and `predict`."""
+"""The subcommands that search images: `find`, `detect` and `predict`."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -14,12 +14,12 @@ from graphrec.errors import InputError
 
 if TYPE_CHECKING:
     from graphrec.cli.run import Run
+    from graphrec.recognizer import Recognizer
 
 STANDARD_INPUT = 0
 ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".json": "coco"}
 
 _SHARED = (
-    options.model,
     click.argument("images", nargs=-1, type=options.PATH),
     click.option(
         "--format",
@@ -43,6 +43,7 @@ _SHARED = (
         metavar="PATH",
         help="Search only here: one mask for all images, or a folder of masks named after them.",
     ),
+    options.region,
     click.option(
         "--coco-ids",
         type=options.PATH,
@@ -61,8 +62,8 @@ def _shared(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _run(model: str, images: Sequence[str], form: str | None, output: str | None, **rest: Any) -> "Run":
-    """The shared options, checked against each other."""
+def _run(source: str, images: Sequence[str], form: str | None, output: str | None, **rest: Any) -> "Run":
+    """The shared options, checked against each other. `source` is the model or the example."""
     output = None if output == "-" else output
     form = form or ("coco" if rest["coco_ids"] else ENDINGS.get(Path(output or "").suffix.lower(), "table"))
     faults = {
@@ -79,7 +80,7 @@ def _run(model: str, images: Sequence[str], form: str | None, output: str | None
     from graphrec.cli.run import Run
     from graphrec.inputs.files import is_image, is_video
 
-    options.refuse_as_output(output, [model, *images, rest["mask"], rest["coco_ids"], STANDARD_INPUT])
+    options.refuse_as_output(output, [source, *images, rest["mask"], rest["coco_ids"], STANDARD_INPUT])
     if output and (is_image(output) or is_video(output)):  # it may yet turn up in a folder or a list
         raise InputError(
             f"{output} names an image or a video, but results are text; for pictures, use --draw"
@@ -87,16 +88,68 @@ def _run(model: str, images: Sequence[str], form: str | None, output: str | None
     return Run(images or ["-"], form, output, **rest)
 
 
+_limit = click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="Report at most N objects in each image."
+)
+_inspecting = click.option(
+    "--fail-on-differences",
+    "inspecting",
+    is_flag=True,
+    help="Exit with 4 if any copy differs from its example.",
+)
+
+
+def _search(run: "Run", recognizer: "Recognizer", search: "partial[Any]", inspecting: bool = False) -> None:
+    if inspecting and not recognizer.model_.inspects:
+        raise click.UsageError(
+            f"--fail-on-differences needs the preset parts; {recognizer.preset} looks for none."
+        )
+    output = run(recognizer, search)
+    if output.statuses["error"]:
+        raise click.exceptions.Exit(Status.SOME_FAILED)
+    if inspecting and output.differing:
+        raise click.exceptions.Exit(Status.DIFFERENCES)
+
+
+@click.command(short_help="Find one picture in others, with no model.")
+@click.argument("example", type=options.PATH)
+@_shared
+@options.box
+@_limit
+@_inspecting
+@options.preset
+@options.threshold
+@options.set_
+@options.workers
+def find(example: str, box: Any, region: Any, limit: int | None, inspecting: bool, **shared: Any) -> None:
+    """Find every copy of the picture EXAMPLE in IMAGES.
+
+    It is `learn` and `detect` in one, and saves no model. The label is EXAMPLE's name.
+
+    \b
+      graphrec find mug.jpg photos --draw drawn
+      graphrec find clip.png tray.png --preset parts --fail-on-differences
+      graphrec find ok-button.png screenshot.png --preset screen
+    """
+    run, recognizer = _run(example, **shared), options.recognizer()
+    recognizer.fit([example], [Path(example).stem], boxes=[box])
+    _search(run, recognizer, partial(type(recognizer).detect, limit=limit, region=region), inspecting)
+
+
 @click.command(short_help="Find every known object in images.")
+@options.model
 @_shared
 @click.option(
     "--label", "labels", multiple=True, metavar="LABEL", help="Report only this. Repeat it for several."
 )
-@click.option("--limit", type=click.IntRange(1), metavar="N", help="Report at most N objects in each image.")
+@_limit
+@_inspecting
 @options.threshold
 @options.set_
 @options.workers
-def detect(model: str, labels: Sequence[str], limit: int | None, **shared: Any) -> None:
+def detect(
+    model: str, labels: Sequence[str], region: Any, limit: int | None, inspecting: bool, **shared: Any
+) -> None:
     """Find every copy of MODEL's objects in IMAGES, or say that there is none.
 
     IMAGES are images, videos and folders; `-`, or none, reads their paths from standard input. Each
@@ -111,21 +164,25 @@ def detect(model: str, labels: Sequence[str], limit: int | None, **shared: Any) 
     """
     run, recognizer = _run(model, **shared), options.recognizer(model)
     wanted = options.labels_typed(recognizer, labels) or None
-    if not run(recognizer, partial(type(recognizer).detect, labels=wanted, limit=limit)):
-        raise click.exceptions.Exit(Status.SOME_FAILED)
+    _search(
+        run,
+        recognizer,
+        partial(type(recognizer).detect, labels=wanted, limit=limit, region=region),
+        inspecting,
+    )
 
 
 @click.command(short_help="Name the one object in each image.")
+@options.model
 @_shared
 @click.option("-n", "--top", type=click.IntRange(1), default=1, metavar="N", help="Give the N best labels.")
 @options.set_
 @options.workers
-def predict(model: str, top: int, **shared: Any) -> None:
+def predict(model: str, region: Any, top: int, **shared: Any) -> None:
     """Give the best of MODEL's labels for each of IMAGES, however poor its score.
 
     For images that each show one known object; where there may be none or several, use `detect`.
     IMAGES are images, videos and folders; `-`, or none, reads their paths from standard input.
     """
     run, recognizer = _run(model, **shared), options.recognizer(model)
-    if not run(recognizer, partial(type(recognizer).rank, n=top)):
-        raise click.exceptions.Exit(Status.SOME_FAILED)
+    _search(run, recognizer, partial(type(recognizer).rank, n=top, region=region))

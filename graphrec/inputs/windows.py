@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,20 +43,32 @@ def boxed(picture: Picture, mask: Array | None, box: Any) -> tuple[Picture, Arra
     return _cut(picture, mask, _edges(box, "box", picture.size))
 
 
-def read_region(
-    image: Any, mask: Any, region: Any, reduction: Callable[[Size], float], channels: str
-) -> tuple[Picture, Array | None, tuple[float, float]]:
-    """A region as an image of its own, its mask, and where its origin lies in the whole image."""
+def size_within(region: Any, size: Size) -> Size:
+    """The width and height of a region's part of an image."""
+    left, top, right, bottom = _edges(region, "region", size)
+    return right - left, bottom - top
+
+
+class Shot(NamedTuple):
+    """An image, or a region of it as an image of its own."""
+
+    picture: Picture
+    mask: Array | None
+    origin: tuple[float, float] = (0, 0)
+    """Where it lies in the whole image."""
+
+
+def read_shot(image: Any, mask: Any, region: Any, reduction: Callable[[Size], float], channels: str) -> Shot:
+    """The arguments of a search, read. `reduction` and `channels` are as for `read_image`."""
+    if region is None:
+        picture = read_image(image, reduction, channels)
+        return Shot(picture, picture.alpha if mask is None else read_mask(mask, picture))
     if mask is None and isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.ndim in (2, 3):
         left, top, right, bottom = _edges(region, "region", (image.shape[1], image.shape[0]))
         picture = read_image(image[top:bottom, left:right], channels=channels)  # the rest is never touched
-        return picture, picture.alpha, (left, top)
+        return Shot(picture, picture.alpha, (left, top))
 
-    def reduction_of_region(size: Size) -> float:
-        left, top, right, bottom = _edges(region, "region", size)
-        return reduction((right - left, bottom - top))
-
-    whole = read_image(image, reduction_of_region, channels)
+    whole = read_image(image, lambda size: reduction(size_within(region, size)), channels)
     zoom = np.diag(whole.matrix)[:2]
     corners = np.reshape(_edges(region, "region", whole.size), (2, 2)) / zoom
     (left, top), (right, bottom) = np.floor(corners[0]).astype(int), np.ceil(corners[1]).astype(int)
@@ -65,4 +77,4 @@ def read_region(
     )
     width, height = np.rint(part.pixels.shape[1::-1] * zoom).astype(int).tolist()
     x, y = (zoom * (left, top)).tolist()
-    return replace(part, size=(width, height), matrix=whole.matrix), inside, (x, y)
+    return Shot(replace(part, size=(width, height), matrix=whole.matrix), inside, (x, y))

@@ -61,6 +61,11 @@ class Model:
     def stages(self) -> list[Stage]:
         return [stage for stage in (self.views, self.readout, self.verifier) if stage is not None]
 
+    @property
+    def inspects(self) -> bool:
+        """Whether its detections can have differences."""
+        return any("differences" in stage.supplies for stage in self.stages)
+
     def extended(self, added: Sequence[Example], work: Work) -> "Model":
         """A model that also knows these examples."""
         if not added:

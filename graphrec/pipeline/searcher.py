@@ -11,9 +11,7 @@ from graphrec.api import Array, Candidate, InputError, Lookup, Query, Saliencies
 from graphrec.config.settings import check_thresholds
 from graphrec.detection import Detection, Detections, Label
 from graphrec.inputs.columns import as_label, column, image_list, label_array
-from graphrec.inputs.images import Picture, read_image
-from graphrec.inputs.masks import read_mask
-from graphrec.inputs.windows import read_region
+from graphrec.inputs.windows import Shot, read_shot
 from graphrec.pipeline import selection
 from graphrec.pipeline.model import Model
 from graphrec.ranges import whole_number
@@ -45,38 +43,21 @@ class Searcher:
     def detect(
         self, image: Any, mask: Any, labels: Iterable[Label] | None, limit: int | None, region: Any = None
     ) -> Detections:
-        return self._within(
-            region, image, mask, lambda *part: self._open_set(*part, labels, limit).detections
-        )
+        shot = self._read(image, mask, region)
+        return _in_whole_image(self._open_set(shot, labels, limit).detections, shot)
 
     def trace(self, image: Any, mask: Any, region: Any = None) -> Trace:
         """With a region, the trace is that of the region as an image of its own."""
-        trace = self._open_set(*((image, mask) if region is None else self._region(image, mask, region)[:2]))
+        trace = self._open_set(self._read(image, mask, region))
         return replace(trace, proposed=list(trace.proposed))
 
-    def _region(
-        self, image: Any, mask: Any, region: Any
-    ) -> tuple[Picture, Array | None, tuple[float, float]]:
-        return read_region(
-            image, mask, region, partial(self.model.views.reduction, self.search), self.work.channels
-        )
-
-    def _within(
-        self, region: Any, image: Any, mask: Any, answer: Callable[[Any, Any], Detections]
-    ) -> Detections:
-        """The stages see a region as a whole image, and so need know nothing of it."""
-        if region is None:
-            return answer(image, mask)
-        picture, inside, origin = self._region(image, mask, region)
-        return Detections(each.shifted(*origin) for each in answer(picture, inside))
-
     def _open_set(
-        self, image: Any, mask: Any, labels: Iterable[Label] | None = None, limit: int | None = None
+        self, shot: Shot, labels: Iterable[Label] | None = None, limit: int | None = None
     ) -> Trace:
         model, limit = self.model, None if limit is None else whole_number("limit", limit, 0)
         check_thresholds(self.search, model.examples)
         with self.work.running() as work:
-            query = self.query(image, mask, work)
+            query = Query(shot.picture, shot.mask, self.search, work, None)
             allowed = None if labels is None else self._examples_of(labels)
             # Every label competes, or an unwanted object would be taken for a wanted look-alike.
             lookups = model.look_up(query)
@@ -86,14 +67,11 @@ class Searcher:
             return Trace(query, lookups, proposed, verified, self._reported(query, selected, proposed))
 
     def rank(self, image: Any, mask: Any, n: int, region: Any = None) -> Detections:
-        return self._within(region, image, mask, partial(self._best_labels, self._at_most(n)))
-
-    def _best_labels(self, n: int, image: Any, mask: Any) -> Detections:
+        n, shot = self._at_most(n), self._read(image, mask, region)
         with self.work.running() as work:
-            query, proposed, verified = self._ranked(self.query(image, mask, work, n))
-            return self._reported(
-                query, selection.best_labels(self.model.examples, query, verified, n), proposed
-            )
+            query, proposed, verified = self._ranked(Query(shot.picture, shot.mask, self.search, work, n))
+            selected = selection.best_labels(self.model.examples, query, verified, n)
+            return _in_whole_image(self._reported(query, selected, proposed), shot)
 
     def predict(self, images: Any, masks: Any) -> Array:
         examples = self.model.examples
@@ -124,14 +102,11 @@ class Searcher:
         self, image: Any, mask: Any, work: Work, wanted: int | None = None, label_only: bool = False
     ) -> Query:
         """An image and its mask, read."""
-        picture = read_image(image, partial(self.model.views.reduction, self.search), work.channels)
-        if not (
-            picture is image
-            and getattr(mask, "dtype", None) == bool
-            and mask.shape == picture.pixels.shape[:2]
-        ):
-            mask = picture.alpha if mask is None else read_mask(mask, picture)
-        return Query(picture, mask, self.search, work, wanted, label_only)
+        picture, inside, _ = self._read(image, mask)
+        return Query(picture, inside, self.search, work, wanted, label_only)
+
+    def _read(self, image: Any, mask: Any, region: Any = None) -> Shot:
+        return read_shot(image, mask, region, partial(self.model.views.reduction, self.search), self.work.channels)
 
     def _ranked(self, query: Query) -> tuple[Query, Sequence[Candidate], list[Candidate]]:
         """Closed set: the query as it was put, the proposed candidates, and the verified ones that can be
@@ -175,3 +150,8 @@ class Searcher:
         for label in wanted.difference(examples.classes):
             raise InputError(f"the model has no label {label!r}")
         return np.array([label in wanted for label in examples.labels])[examples.label_of]
+
+
+def _in_whole_image(found: Detections, shot: Shot) -> Detections:
+    """The stages see a region as an image of its own, and so need know nothing of it."""
+    return Detections(each.shifted(*shot.origin) for each in found) if any(shot.origin) else found

@@ -25,6 +25,7 @@ from graphrec.show.canvas import (
     fitted,
     save_picture,
 )
+from graphrec.show.comparison import Comparison
 from graphrec.show.graphs import VERDICTS, CloseUp, ramp
 from graphrec.show.overlay import REJECTED, Mark, annotate, marks_of
 from graphrec.show.sheet import example_name, tile
@@ -61,8 +62,11 @@ class Explanation:
 def explain(model: Model, trace: Trace) -> Explanation:
     """The candidates with their votes, each one's graph over the image, the reconstruction from
     that graph, and why it was found or rejected."""
-    verdicts, leaders = verdicts_of(model.examples, trace), leading_votes(model.examples, trace, BARS)
-    headline, photo = _headline(trace, verdicts, bool(model.channels)), _photo(trace, verdicts)
+    verdicts, leaders = (
+        verdicts_of(model.examples, trace, model.inspects),
+        leading_votes(model.examples, trace, BARS),
+    )
+    headline, photo = _headline(model, trace, verdicts), _photo(trace, verdicts)
     title = wrap(headline, 20, WIDTH - 2 * MARGIN)
     top = MARGIN + 28 * len(title) + 40
     rows_top = top + max(photo.height, BAR * len(leaders)) + 56
@@ -77,25 +81,32 @@ def explain(model: Model, trace: Trace) -> Explanation:
     sheet.paste(photo, (MARGIN, top))
     if leaders:
         _votes(sheet, leaders, _column(2) + GAP, top)
-    if verdicts:
+    if verdicts and not model.channels:
+        _pixel_rows(sheet, trace, verdicts, rows_top)
+    elif verdicts:
         with one_blas_thread():
             _rows(sheet, trace, verdicts, rows_top, model.verifier is not None)
     return Explanation(headline, trace.detections, verdicts, sheet)
 
 
-def _headline(trace: Trace, verdicts: list[Verdict], has_features: bool) -> str:
+def _headline(model: Model, trace: Trace, verdicts: list[Verdict]) -> str:
     count, shown = len(trace.detections), sum(not verdict.reason for verdict in verdicts)
+    flawed = sum(bool(each.differences) for each in trace.detections)
     if count == 1:
-        return f"Found {trace.detections[0].label}."
+        return f"Found {trace.detections[0].label}{', which differs from its example' * flawed}."
     if count:
-        return f"Found {count} objects{f'; the best {shown} follow' if shown < count else ''}."
+        differing = f", {flawed or 'none'} with differences" * model.inspects
+        order = "worst" if model.inspects else "best"
+        return f"Found {count} objects{differing}{f'; the {order} {shown} follow' * (shown < count)}."
     if verdicts:
         best = verdicts[0]
         return (
             f"Nothing found. The best candidate, {best.example.caption} ({best.candidate.score:.2f}), "
             f"was rejected: {best.reason}."
         )
-    if has_features and not any(len(lookup.frames) for lookup in trace.lookups):
+    if not model.channels:
+        return "Nothing found. No place shows enough of any example's edges."
+    if not any(len(lookup.frames) for lookup in trace.lookups):
         return "Nothing found. The image gives no features: it is too plain or too small."
     return "Nothing found. No example got enough votes to be a candidate."
 
@@ -140,6 +151,26 @@ def _votes(sheet: Image.Image, leaders: list[Verdict], left: int, top: int) -> N
         write(pen, (end + 6, y + 27), votes_text(votes), 12, INK)
 
 
+def _row_headings(pen: ImageDraw.ImageDraw, top: int, second: str, third: str) -> None:
+    pen.line((MARGIN, top - 38, WIDTH - MARGIN, top - 38), RULE)
+    for number, heading in enumerate(("Example", second, third, "Verdict")):
+        _heading(pen, _column(number), top, heading)
+
+
+def _pixel_rows(sheet: Image.Image, trace: Trace, verdicts: list[Verdict], top: int) -> None:
+    """For a model that compares pixels, and has no graphs."""
+    pen = ImageDraw.Draw(sheet)
+    _row_headings(pen, top, "The image, aligned with it", "Where their pixels differ")
+    for verdict in verdicts:
+        comparison = Comparison(trace.query.picture, verdict.example.cutout, verdict.candidate, SIDE)
+        for number, panel in enumerate(
+            (tile(verdict.example.cutout, SIDE), comparison.copy(), comparison.difference())
+        ):
+            sheet.paste(panel, (_column(number), top))
+        _words(pen, verdict, top, verdict.flaws and f"It {verdict.flaws}.")
+        top += SIDE + GAP
+
+
 def _rows(sheet: Image.Image, trace: Trace, verdicts: list[Verdict], top: int, verified: bool) -> None:
     pen = ImageDraw.Draw(sheet)
     close_ups = [CloseUp(trace.query.picture, each.example.cutout, each.candidate) for each in verdicts]
@@ -149,15 +180,12 @@ def _rows(sheet: Image.Image, trace: Trace, verdicts: list[Verdict], top: int, v
     low = np.percentile(similarities, 2) if len(similarities) else 0
     lowest = float(np.clip(math.floor(10 * low) / 10, 0, 0.8))
 
-    pen.line((MARGIN, top - 38, WIDTH - MARGIN, top - 38), RULE)
-    headings = ("Example", "Its graph on the image", "Reconstruction from the graph's jets", "Verdict")
-    for number, heading in enumerate(headings):
-        _heading(pen, _column(number), top, heading)
+    _row_headings(pen, top, "Its graph on the image", "Reconstruction from the graph's jets")
     for verdict, close_up in zip(verdicts, close_ups, strict=True):
         sheet.paste(tile(verdict.example.cutout, SIDE), (_column(0), top))
         sheet.paste(close_up.overlay(SIDE, lowest if close_up in coloured else None), (_column(1), top))
         sheet.paste(close_up.reconstruction(SIDE), (_column(2), top))
-        _words(pen, verdict, _column(3), top, verified)
+        _words(pen, verdict, top, _about_nodes(verdict, verified))
         top += SIDE + GAP
 
     if any(each.graph.hidden is not None for each in coloured):
@@ -171,23 +199,26 @@ def _rows(sheet: Image.Image, trace: Trace, verdicts: list[Verdict], top: int, v
         write(pen, (_column(1) + share * SIDE, top + 22), text, 12, FAINT, anchor=anchor)
 
 
-def _words(pen: ImageDraw.ImageDraw, verdict: Verdict, x: int, y: float, verified: bool) -> None:
-    candidate, room = verdict.candidate, WIDTH - MARGIN - x
+def _about_nodes(verdict: Verdict, verified: bool) -> str:
+    if verdict.candidate.graph is not None:
+        return f"{len(verdict.candidate.graph.xy)} nodes"
+    if verified:
+        return "Dropped before a close match. The grid only shows where it was tried."
+    return "There is no verifier. The grid only shows where image and example are alike."
+
+
+def _words(pen: ImageDraw.ImageDraw, verdict: Verdict, y: float, remark: str) -> None:
+    candidate, x = verdict.candidate, _column(3)
+    room = WIDTH - MARGIN - x
     angle, scale = geometry.turn_and_scale(candidate.matrix, verdict.example.cutout.center)
     fate = f"Rejected: {verdict.reason}" if verdict.reason else "Found"
-    if candidate.graph is not None:
-        nodes = f"{len(candidate.graph.xy)} nodes"
-    elif verified:
-        nodes = "Dropped before a close match. The grid only shows where it was tried."
-    else:
-        nodes = "There is no verifier. The grid only shows where image and example are alike."
     for text, size, colour in (
         (verdict.example.caption, 18, INK),
         *((line, 15, BAD if verdict.reason else GOOD) for line in wrap(fate, 15, room)[:4]),
         (f"Score {candidate.score:.2f}, {votes_text(candidate.votes)} votes", 15, INK),
         (f"Angle {round(angle)}°, scale {scale:.2f}", 13, FAINT),
         (f"Example {example_name(verdict.example)}", 13, FAINT),
-        *((line, 13, FAINT) for line in wrap(nodes, 13, room)),
+        *((line, 13, FAINT) for line in wrap(remark, 13, room)),
     ):
         write(pen, (x, y + 0.7 * size), text, size, colour, room)
         y += 1.55 * size

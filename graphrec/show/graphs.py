@@ -36,7 +36,7 @@ def _spacing(points: Array) -> float:
     return float(np.median(KDTree(distinct).query(distinct, [2])[0])) if len(distinct) > 1 else math.inf
 
 
-def _resampled(image: Image.Image, matrix: Array, side: int, fill: tuple[int, int, int]) -> Image.Image:
+def resampled(image: Image.Image, matrix: Array, side: int, fill: tuple[int, int, int]) -> Image.Image:
     """A square whose pixels show the image at `matrix @ (x, y, 1)`."""
     corners = geometry.apply(matrix, geometry.rectangle(np.array([[0, 0], [side, side]])))
     factor = int(np.clip(np.hypot(*(corners[2] - corners[0])) / (1.41 * side), 1, min(image.size)))
@@ -67,14 +67,14 @@ class CloseUp:
 
     def _image(self, side: int) -> Image.Image:
         back = np.linalg.inv(self.to_window(side) @ self.picture.matrix)
-        return _resampled(as_pil(self.picture.pixels), back, side, PANEL)
+        return resampled(as_pil(self.picture.pixels), back, side, PANEL)
 
     def _example(self, side: int) -> Array:
         """The stored example's luma, as the candidate places it in the window."""
         forth = self.to_window(side) @ self.candidate.matrix @ self.cutout.matrix
         pad = max(self.cutout.mask.shape) // 2
         padded = as_pil(np.pad(self.cutout.pixels, ((pad, pad), (pad, pad), (0, 0)), "edge"))
-        return _luma(_resampled(padded, geometry.shift(pad, pad) @ np.linalg.pinv(forth), side, PANEL))
+        return _luma(resampled(padded, geometry.shift(pad, pad) @ np.linalg.pinv(forth), side, PANEL))
 
     @cached_property
     def graph(self) -> Graph:

@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
+from graphrec import geometry
 from graphrec.arrays import Array
-from graphrec.detection import Detection
+from graphrec.detection import Box, Detection
 from graphrec.inputs.images import read_image
 from graphrec.show.canvas import INK, Colour, as_pil, smooth_layer
+from graphrec.show.tags import Tags, is_small
 from graphrec.show.text import typeset
 
 PALETTE: tuple[Colour, ...] = (
     *((255, 214, 10), (64, 224, 255), (124, 252, 90), (255, 130, 220), (255, 160, 60)),
     *((190, 170, 255), (70, 240, 190), (255, 135, 125), (140, 190, 255), (225, 245, 120)),
 )
-REJECTED = (255, 150, 150)
+REJECTED, FLAW = (255, 150, 150), (255, 32, 32)
 SMALLEST = 320  # Text cannot be read on a picture whose long side is shorter.
 
 
@@ -29,10 +31,13 @@ class Mark:
     outline: Array
     text: str
     colour: Colour
+    contours: Sequence[Array] = ()
+    """Drawn in place of the outline, if there are any."""
+    flaws: Sequence[Box] = ()
 
 
 def draw(image: Any, detections: Iterable[Detection], channels: str = "rgb") -> Image.Image:
-    """A new RGB picture: the upright image with each detection's outline, label and score.
+    """A new RGB picture: the upright image with each detection's outline, label, score and differences.
 
     It has the image's size, except that one under 320 px is enlarged by a whole factor, so that
     the text can be read. `channels` is an array's order, as in `Recognizer`.
@@ -53,7 +58,16 @@ def marks_of(detections: Iterable[Detection]) -> list[Mark]:
         first = zlib.crc32(ascii(label).encode())
         choices = [(first + step) % len(PALETTE) for step in range(len(PALETTE))]
         slots[label] = next((slot for slot in choices if slot not in slots.values()), choices[0])
-    return [Mark(d.outline, f"{d.label}: {d.score:.2f}", PALETTE[slots[str(d.label)]]) for d in found]
+    return [
+        Mark(
+            d.outline,
+            f"{d.label}: {d.score:.2f}" + ", differs" * bool(d.differences),
+            PALETTE[slots[str(d.label)]],
+            d.contours,
+            [each.box for each in d.differences],
+        )
+        for d in found
+    ]
 
 
 def annotate(photo: Image.Image, marks: Sequence[Mark], zoom: float = 1) -> Image.Image:
@@ -62,36 +76,55 @@ def annotate(photo: Image.Image, marks: Sequence[Mark], zoom: float = 1) -> Imag
         return photo
     unit = max(np.sqrt(photo.width * photo.height), max(photo.size) / 2) / 550
     far = 4 * max(photo.size)
-    outlines = [((mark.outline + 0.5) * zoom).clip(-far, far) for mark in marks]
-    with smooth_layer(photo) as (pen, fine):
-        width = max(2.5, 2.8 * unit) * fine
-        for mark, outline in zip(marks[::-1], outlines[::-1], strict=True):
-            loop = (np.concatenate([outline, outline[:2]]) * fine).ravel().tolist()
-            pen.line(loop, INK, round(1.5 * width), "curve")
-            pen.line(loop, mark.colour, round(width), "curve")
 
-    tags = np.empty((len(marks), 4))
-    lines = []
-    for index, (mark, outline) in enumerate(zip(marks, outlines, strict=True)):
-        # Small objects get smaller tags, or a tray of parts would vanish under them.
-        size = max(11, np.clip(np.ptp(outline, axis=0).max() / 7, 9 * unit, 15 * unit))
-        line, font = typeset(mark.text, size, photo.width - 0.7 * size)
-        extent = np.array([font.getlength(line) + 0.7 * size, 1.45 * size])
-        tags[index] = _place(extent, outline, photo.size, tags[:index])
-        lines.append((line, font))
+    def on_photo(points: Array) -> Array:
+        return np.asarray(((points + 0.5) * zoom).clip(-far, far))
+
+    outlines = [on_photo(mark.outline) for mark in marks]
+    lengths = [float(np.ptp(outline, axis=0).max()) for outline in outlines]
+    boxes = [np.array([each.min(axis=0), each.max(axis=0)]).clip(0, photo.size) for each in outlines]
+    # Small objects get smaller tags and finer lines, or a tray of parts would vanish under them.
+    sizes = [max(11, min(length / 5, np.clip(length / 7, 9 * unit, 15 * unit))) for length in lengths]
+    lines = [
+        typeset(mark.text, size, photo.width - 0.7 * size) for mark, size in zip(marks, sizes, strict=True)
+    ]
+    extents = [np.array([font.getlength(line) + 0.7 * font.size, 1.45 * font.size]) for line, font in lines]
+    small = [box for extent, box in zip(extents, boxes, strict=True) if is_small(extent, box)]
+    tags = list(map(Tags(photo.size, small).place, extents, boxes))
+    _join(photo, [(tag, box, mark.colour) for tag, box, mark in zip(tags, boxes, marks, strict=True) if tag is not None], small)
+
+    with smooth_layer(photo) as (pen, fine):
+
+        def stroke(points: Array, colour: Colour, width: float) -> None:
+            path = (points * fine).ravel().tolist()
+            pen.line(path, INK, round(1.5 * width * fine), "curve")
+            pen.line(path, colour, round(width * fine), "curve")
+
+        widths = [float(np.clip(length / 36, 1, max(2.5, 2.8 * unit))) for length in lengths]
+        for mark, width in zip(marks[::-1], widths[::-1], strict=True):
+            for contour in mark.contours or [mark.outline]:
+                stroke(on_photo(np.concatenate([contour, contour[:2]])), mark.colour, width)
+        for mark, width in zip(marks, widths, strict=True):
+            for flaw in mark.flaws:
+                corners = geometry.rectangle(
+                    on_photo(np.reshape(flaw, (2, 2))) + np.array([[-2], [2]]) * width
+                )
+                stroke(np.concatenate([corners, corners[:2]]), FLAW, width)
     pen = ImageDraw.Draw(photo)
     for mark, tag, (line, font) in reversed(list(zip(marks, tags, lines, strict=True))):
-        pen.rounded_rectangle(tag.round().tolist(), font.size // 5, mark.colour, INK)
-        pen.text(((tag[0] + tag[2]) / 2, (tag[1] + tag[3]) / 2), line, INK, font, "mm")
+        if tag is not None:
+            pen.rounded_rectangle(tag.ravel().round().tolist(), font.size // 5, mark.colour, INK)
+            pen.text(tag.mean(axis=0).tolist(), line, INK, font, "mm")
     return photo
 
 
-def _place(extent: Array, outline: Array, frame: tuple[int, int], taken: Array) -> Array:
-    """A tag's box inside the frame: on top of the outline, or lower down where that is taken."""
-    low, high = outline.min(axis=0).clip(0, frame), outline.max(axis=0).clip(0, frame)
-    tops = np.linspace(low[1] - 0.7 * extent[1], high[1] - 0.3 * extent[1], 9)
-    starts = np.stack([np.full(9, (low[0] + high[0] - extent[0]) / 2), tops], axis=1)
-    starts = np.minimum(starts, np.subtract(frame, extent) - 1).clip(0)
-    shared = np.minimum(starts[:, None] + extent, taken[:, 2:]) - np.maximum(starts[:, None], taken[:, :2])
-    best = starts[shared.clip(0).prod(axis=2).sum(axis=1).argmin()]
-    return np.concatenate([best, best + extent])
+def _join(photo: Image.Image, pairs: list[tuple[Array, Array, Colour]], small: list[Array]) -> None:
+    """A line from each tag to its object's box. It passes under small objects."""
+    corners = [tuple(box.round().astype(int).ravel().tolist()) for box in small]
+    kept, pen = [photo.crop(each) for each in corners], ImageDraw.Draw(photo)
+    for tag, box, colour in pairs:
+        end = tag.mean(axis=0).clip(*box)
+        if (end != end.clip(*tag)).any():
+            pen.line([*end, *end.clip(*tag)], colour, 2)
+    for part, each in zip(kept, corners, strict=True):
+        photo.paste(part, each[:2])

@@ -1,6 +1,7 @@
 """What became of each candidate, and why."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -42,11 +43,20 @@ class Verdict:
         _, scale = geometry.turn_and_scale(self.candidate.matrix, cutout.center)
         return scale * float(np.ptp(cutout.outline, axis=0).min())
 
+    @property
+    def flaws(self) -> str:
+        """Its differences in words; empty if it has none."""
+        if not (differences := self.candidate.differences):
+            return ""
+        x, y = np.reshape(differences[0].box, (2, 2)).mean(axis=0)
+        places = f"in {len(differences)} places, most " if len(differences) > 1 else ""
+        return f"differs {places}at ({x:.0f}, {y:.0f})"
+
     def __str__(self) -> str:
         (x, y), fate = self.center, f"rejected: {self.reason}" if self.reason else "found"
         return (
             f"{self.example.caption} at ({x:.0f}, {y:.0f}): {votes_text(self.candidate.votes)} votes, "
-            f"score {self.candidate.score:.2f}, {fate}"
+            f"score {self.candidate.score:.2f}, {fate}{self.flaws and f', {self.flaws}'}"
         )
 
 
@@ -74,19 +84,26 @@ def leading_votes(examples: Gallery, trace: Trace, count: int) -> list[Verdict]:
     return list(islice(_distinct(Verdict(each, examples[each.example]) for each in ranked), count))
 
 
-def verdicts_of(examples: Gallery, trace: Trace) -> list[Verdict]:
-    """The best objects found, then the best candidates that were rejected."""
-    others = [Verdict(each, examples[each.example]) for each in trace.verified or trace.proposed]
-    found = []
+def verdicts_of(examples: Gallery, trace: Trace, worst_first: bool = False) -> list[Verdict]:
+    """The best objects found, or those that differ most; then the best candidates that were rejected."""
+    everyone = [Verdict(each, examples[each.example]) for each in trace.verified or trace.proposed]
+    by_score = defaultdict[tuple[int, float], list[Verdict]](list)
+    for verdict in everyone:
+        by_score[verdict.example.id, verdict.candidate.score].append(verdict)
+    found, sources = [], set[Verdict]()
     for detection in trace.detections:
         # A detection keeps its candidate's example and score, but its placement may have been refined.
-        same = (
-            v for v in others if (v.example.id, v.candidate.score) == (detection.example, detection.score)
-        )
+        same = by_score[detection.example, detection.score]
         source = min(same, key=lambda verdict: math.dist(verdict.center, detection.center))
-        others.remove(source)
+        same.remove(source)
+        sources.add(source)
         refined = replace(source.candidate, matrix=detection.matrix, graph=detection.graph)
         found.append(Verdict(refined, source.example))
+    if worst_first:
+        found.sort(
+            key=lambda each: (-sum(x.strength for x in each.candidate.differences), each.candidate.score)
+        )
+    others = [each for each in everyone if each not in sources]
     rejected = islice(_distinct(others, found), RUNNERS_UP if found else SHOWN)
     holders = [*found, *(each for each in others if not each.candidate.rejected and _silence(trace, each))]
     return [*found[:SHOWN], *(replace(each, reason=_reason(trace, each, holders)) for each in rejected)]

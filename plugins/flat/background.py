@@ -36,6 +36,8 @@ class Evidence(NamedTuple):
     mask: Array
     outline_unsigned: bool
     """Whether the outline counts, though the background may be lighter or darker."""
+    surrounded: bool
+    """Whether the background goes on beyond the frame as it is at the rim."""
     margin: int
     """Pixels added on each side of the cutout."""
 
@@ -59,18 +61,18 @@ def plain_background(pixels: Array, mask: Array) -> Array | None:
 
 def evidence_of(pixels: Array, mask: Array) -> Evidence:
     if mask.all():
-        return Evidence(pixels, mask, mask, False, 0)
+        return Evidence(pixels, mask, mask, False, False, 0)
     plain = None if is_tight(mask) else plain_background(pixels, mask)
     if plain is not None:
         known = mask | plain | (grown(mask, RIM) & grown(plain, RIM))
-        return Evidence(filled(pixels, known), known, mask, False, 0)
+        return Evidence(filled(pixels, known), known, mask, False, True, 0)
     inner = shrunk(mask, 1)
     steps = np.max([grown(plane, 1) - ~grown(~plane, 1) for plane in np.moveaxis(pixels, 2, 0)], axis=0)
     inner_print = (steps > PRINT_EDGE) & shrunk(mask, 2)
     if np.count_nonzero(inner_print) > ENOUGH_PRINT * np.count_nonzero(mask & ~inner):
-        return Evidence(filled(pixels, inner), inner, mask, False, 0)
+        return Evidence(filled(pixels, inner), inner, mask, False, False, 0)
     margin = max(RING, max(mask.shape) // 8)
     shade = 0 if pixels[mask & ~inner].mean() > 127 else 255
     framed, mask = np.pad(pixels, [(margin, margin)] * 2 + [(0, 0)]), np.pad(mask, margin)
     framed[~mask] = shade
-    return Evidence(framed, np.ones_like(mask), mask, True, margin)
+    return Evidence(framed, np.ones_like(mask), mask, True, True, margin)

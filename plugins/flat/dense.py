@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -85,11 +86,7 @@ class Dense:
         order = np.argsort(owner, kind="stable")
         poses, score = similarities(np.concatenate(maps), np.concatenate(places))[order], score[order]
         starts = np.searchsorted(owner[order], np.arange(self.count + 1)).tolist()
-        return {
-            n: (poses[a:b], score[a:b])
-            for n, (a, b) in enumerate(zip(starts, starts[1:], strict=False))
-            if b > a
-        }
+        return {n: (poses[a:b], score[a:b]) for n, (a, b) in enumerate(pairwise(starts)) if b > a}
 
     def rough_poses(self, image: Scene) -> Array:
         """Those of the first template."""

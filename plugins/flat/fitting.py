@@ -10,14 +10,16 @@ from graphrec_ext import claims
 from .scene import Scene
 from .template import Template
 
-FIRST_STEPS, STEPS = 3, 5
-"""The most on the coarsest level, where nearly all poses are wrong, and on the others."""
+GLANCE_STEPS, FIRST_STEPS, STEPS = 1, 3, 5
+"""The most at a first look, where nearly all poses are wrong; on the coarsest level; and on the others."""
 AVERAGED = 3
 """The score is the mean over so many levels: real copies differ in their finest edges, and chance ones in all."""
 FINE_SHARE = 0.7
 """So a single level may fall to this share of the bar."""
-FREE_SIZE = 1.2
-"""With `free`, a fit may leave the range of sizes by this factor."""
+SLACK = 1.2
+"""A part is followed to this factor outside the range of sizes, so that it can be known for another size."""
+WORTH_A_TRY, SOUND = 0.75, 0.8
+"""That is tried from this share of the bar on the coarsest level, unless the range itself gives that score."""
 AT_ONCE = 4096
 
 
@@ -38,10 +40,8 @@ def sizes_of(cutout: Cutout, search: Search) -> tuple[float, float]:
     return least * zoom, most * zoom
 
 
-def fit_of(cutout: Cutout, search: Search, free: bool) -> Fit:
-    """A free fit also follows a part that lies a little outside the range that was searched."""
-    (least, most), slack = sizes_of(cutout, search), FREE_SIZE if free else 1
-    return Fit(search.polarity == "any", free or search.rotation > 0, least / slack, most * slack)
+def fit_of(cutout: Cutout, search: Search) -> Fit:
+    return Fit(search.polarity == "any", search.rotation > 0, *sizes_of(cutout, search))
 
 
 class Settled(NamedTuple):
@@ -86,6 +86,19 @@ def settle(
     return Settled(poses, totals, rows)
 
 
+def settle_loosely(template: Template, image: Scene, poses: Array, fit: Fit, bar: float) -> Settled:
+    """Within the range of sizes, which keeps a soft part from drifting; and where that fits poorly, beyond it."""
+    moved, scores, _ = _level(template, image, poses, fit, 0, GLANCE_STEPS)
+    rows = np.flatnonzero(scores >= WORTH_A_TRY * bar)
+    within = settle(template, image, moved[rows], fit, bar)
+    poor = np.delete(rows, within.rows[within.scores >= SOUND])
+    beyond = settle(
+        template, image, poses[poor], fit._replace(least=fit.least / SLACK, most=fit.most * SLACK), bar
+    )
+    both = within._replace(rows=rows[within.rows]), beyond._replace(rows=poor[beyond.rows])
+    return Settled(*map(np.concatenate, zip(*both, strict=True)))
+
+
 def shares(template: Template, image: Scene, poses: Array, either: bool) -> Array:
     """(poses, probes): the part that each probe of the score's level has in it."""
     return _level(template, image, poses, Fit(either, False, 1, 1), template.scored, 0)[2]
@@ -105,6 +118,12 @@ def scales_of(poses: Array) -> Array:
 def angles_of(poses: Array) -> Array:
     """Degrees, counter-clockwise on screen."""
     return np.asarray(np.degrees(np.arctan2(-poses[..., 1, 0], poses[..., 0, 0])))
+
+
+def are_apart(template: Template, poses: Array, others: Array) -> Array:
+    """Whether each pose differs from its fellow by over half a pixel, somewhere on the example."""
+    reaches = np.array([template.radius, template.radius, 1])
+    return np.asarray((np.abs(poses - others) * reaches).max(axis=(1, 2)) > 0.5)
 
 
 def distinct(template: Template, poses: Array, reach: float) -> Array:

@@ -1,5 +1,6 @@
 """Short profiles across an example's edges, by which its pose is fitted and scored (kernels/probes.c)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -81,11 +82,17 @@ def ridges_of(grey: Array, allowed: Array, noise: float) -> Ridges:
 
 
 def probes_of(
-    grey: Array, level: int, ridges: Ridges, known: Array, unsigned: Array, anchor: Array, most: int
+    grey: Array,
+    level: int,
+    ridges: Ridges,
+    known: Callable[[Array], Array],
+    unsigned: Array,
+    anchor: Array,
+    most: int,
 ) -> Probes | None:
-    """Up to `most` probes, spread evenly over the ridges. `known` and `unsigned` are from 0 to 1."""
+    """Up to `most` probes, spread evenly over the ridges. `known` gives the known share of each place."""
     along = np.arange(TAPS, dtype=np.float32)[:, None, None] - TAPS // 2
-    window = sampled(known, ridges.xy + along * ridges.normals, "grid-constant") >= SURE
+    window = known(ridges.xy + along * ridges.normals) >= SURE
     usable = np.flatnonzero(window.sum(axis=0) >= LEAST_TAPS)
     if len(usable) < (LEAST_PROBES if level else 1):
         return None

@@ -62,7 +62,9 @@ class Stencil:
         weights = np.where(shrunk(cutout.mask, 1), 1, RIM_WEIGHT * cutout.mask)
         lacking = [(0, 0), *((0, max(-side % patches.STEP, patches.SIDE - side)) for side in (height, width))]
         own = pixels.planes(filled(cutout.pixels, cutout.mask))
-        self.planes = np.concatenate([np.pad(weights[None], lacking), np.pad(own, lacking, "edge")], dtype=np.float32)
+        self.planes = np.concatenate(
+            [np.pad(weights[None], lacking), np.pad(own, lacking, "edge")], dtype=np.float32
+        )
         self._to_cutout = to_cutout @ geometry.shift(-patches.MARGIN, -patches.MARGIN)
         self._solid, self._mix = weights == weights.max(), _mix_of_planes(mix)
         self._contrast, *colours = np.ptp(own[:, self._solid], axis=1).tolist()
@@ -82,13 +84,19 @@ class Stencil:
         if EXACT < error <= limit and self._contrast > self._faintest:
             error = max(error, abs(math.log(_ink(inner[self._solid]) / self._ink, INK)))
         if error <= limit and self._mix is not None and len(seen) == 3:
-            error = max(error, self._worst(*self._mixed(planes, seen), leeway._replace(tone=math.inf), 1, 2 * limit) / 2)
+            error = max(
+                error,
+                self._worst(*_mixed(self._mix, planes, seen), leeway._replace(tone=math.inf), 1, 2 * limit)
+                / 2,
+            )
         if either and error > EXACT:
             gain = float(np.clip(np.ptp(inner[self._solid]) / (self._contrast + 1e-6), *THEMED_CONTRAST))
             themed = THEMED._replace(reach=max(THEMED.reach, leeway.reach))
             error = min(error, self._worst(self._without_rim, seen, themed, gain, limit))
             if error > limit and (recoloured := self._on_background(inner)) is not None:
-                error = min(error, self._worst(recoloured, seen, RESIZED._replace(reach=leeway.reach), 1, limit))
+                error = min(
+                    error, self._worst(recoloured, seen, RESIZED._replace(reach=leeway.reach), 1, limit)
+                )
         return error
 
     def _worst(self, planes: Array, seen: Array, leeway: Leeway, gain: float, limit: float) -> float:
@@ -96,7 +104,14 @@ class Stencil:
 
         def one_way(planes: Array, seen: Array, gain: float, contrast: float) -> float:
             reach, least_gain, most_gain, either, share, *rest = leeway
-            scaled = (reach, least_gain * gain, most_gain * gain, either, max(self._faintest, share * contrast), *rest)
+            scaled = (
+                reach,
+                least_gain * gain,
+                most_gain * gain,
+                either,
+                max(self._faintest, share * contrast),
+                *rest,
+            )
             return patches.worst_patch(planes, seen, scaled, limit)
 
         error, margin = one_way(planes, seen, gain, gain * self._contrast), patches.MARGIN
@@ -105,10 +120,6 @@ class Stencil:
         copy = np.concatenate([planes[:1], seen[:, margin:-margin, margin:-margin]])
         example = np.pad(planes[1:], [(0, 0), (margin, margin), (margin, margin)], "edge")
         return max(error, one_way(copy, example, 1 / gain, self._contrast))
-
-    def _mixed(self, planes: Array, seen: Array) -> tuple[Array, Array]:
-        """Both in the grey in which an example of one brightness has its edges."""
-        return np.stack([planes[0], np.tensordot(self._mix, planes[1:], 1)]), np.tensordot(self._mix, seen, 1)[None]
 
     @kept
     def _without_rim(self) -> Array:
@@ -119,8 +130,8 @@ class Stencil:
         return planes
 
     @kept
-    def _background(self) -> tuple[Array, Array, Array] | None:
-        """For an icon on a plain background: where that surely is, its colour, and the pixels that it may tinge."""
+    def _background(self) -> tuple[Array, Array] | None:
+        """For an icon on a plain background: where that surely is, and the pixels that it may tinge."""
         height, width = self._shape
         own = self.planes[1:, :height, :width]
         shade = np.median(
@@ -130,17 +141,22 @@ class Stencil:
         outside = ~enclosed(distance > ONE_SHADE)
         sure = shrunk(outside, 1)
         unsure = grown(distance <= ONE_SHADE, 1) | (grown(outside, 2) & (distance <= BACKGROUND))
-        return (sure, shade, unsure & ~sure) if sure.any() and np.mean(~unsure) > RIM_WEIGHT / 3 else None
+        return (sure, unsure & ~sure) if sure.any() and np.mean(~unsure) > RIM_WEIGHT / 3 else None
 
     def _on_background(self, seen: Array) -> Array | None:
         """The planes of an icon that keeps its own colours while a theme changes its background."""
         if self._background is None:
             return None
-        (sure, shade, unsure), (height, width) = self._background, self._shape
+        (sure, unsure), (height, width) = self._background, self._shape
         planes = self.planes.copy()
         planes[0, :height, :width] *= ~unsure
         planes[1, :height, :width][sure] = seen[sure].mean()
         return planes
+
+
+def _mixed(mix: Array, planes: Array, seen: Array) -> tuple[Array, Array]:
+    """Both in the grey in which an example of one brightness has its edges."""
+    return np.stack([planes[0], np.tensordot(mix, planes[1:], 1)]), np.tensordot(mix, seen, 1)[None]
 
 
 def _ink(values: Array) -> float:

@@ -1,6 +1,7 @@
 """An example as edges: probes at each level of its pyramid, and its directions at the coarsest."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ class Template:
 
     def __init__(self, evidence: Evidence, mix: Mix) -> None:
         self.mix, self.outline_unsigned, self._margin = mix, evidence.outline_unsigned, evidence.margin
+        self._beyond = "nearest" if evidence.surrounded else "grid-constant"
         self._levels = pyramids.pyramid_of(pyramids.grey_of(evidence.pixels, mix))
         self._known, self._cover = (
             [level / np.float32(255) for level in pyramids.pyramid_of(each * np.uint8(255))]
@@ -96,9 +98,19 @@ class Template:
         unsigned = grown(cover < 0.9, 1) & self.outline_unsigned
         grey, ridges = self._levels[level], self._ridges[level]
         known = self._known[level].copy()
-        if level:  # halving has mixed the rim with a guess at what lies beyond it
+        if (
+            level and self._beyond != "nearest"
+        ):  # halving has mixed the rim with a guess at what lies beyond it
             known[[0, -1]] = known[:, [0, -1]] = 0
-        return probes_of(grey, level, ridges, known, unsigned.view(np.uint8), self._anchor, most)
+        return probes_of(
+            grey,
+            level,
+            ridges,
+            partial(sampled, known, outside=self._beyond),
+            unsigned.view(np.uint8),
+            self._anchor,
+            most,
+        )
 
     def directions(self, zoom: float, doubled: bool) -> Directions:
         """As on a level of an image where one of the example's pixels has this size."""
@@ -120,7 +132,7 @@ class Template:
         steepness = np.abs(gradient)
         vectors = gradient / np.sqrt(np.square(steepness) + FAINT**2)
         vectors = blurred(np.square(vectors) if doubled else vectors, 0.7)
-        vectors *= np.square(resampled(self._known[level], 1.5 * pitch, "grid-constant"))
+        vectors *= np.square(resampled(self._known[level], 1.5 * pitch, self._beyond))
         length = np.abs(vectors)
         steepness *= (resampled(self._cover[level], 2 * pitch, "grid-constant") > 0.02) * length
         slope = np.minimum(steepness / (0.7 * steepness.max() + 1e-6), 1)

@@ -102,12 +102,14 @@ def _turns(cutout: Cutout) -> Turns:
 
 
 def slides_of(template: Template) -> Array:
-    """(N, 3, 3): shifts along a slender example, whose few cross edges are felt only from nearby."""
+    """(N, 3, 3): no shift, for a fit of any size; and shifts along a slender example, whose few cross edges are
+    felt only from nearby."""
     probes = template.probes[template.scored]
     spread, axes = np.linalg.eigh(probes.weights * probes.normals.T @ probes.normals)
     steps = np.arange(1, MOST_SLIDES + 1) * SLIDE_STEP * 2**template.top * (spread[0] < SLENDER)
     steps = steps[(steps > 0) & (steps < template.radius / 2)]
-    return similarities(np.ones(2 * len(steps)), np.concatenate([steps, -steps])[:, None] * axes[:, 0])
+    steps = np.concatenate([[0], steps, -steps])
+    return similarities(np.ones(len(steps)), steps[:, None] * axes[:, 0])
 
 
 def impostors_of(cutout: Cutout) -> Array:
@@ -124,7 +126,9 @@ def _impostors(cutout: Cutout) -> Array:
     flip = np.array([[-1, 0, pixels.shape[1] - 1], [0, 1, 0], [0, 0, 1]], float)
     mirrored = Scene(np.ascontiguousarray(pixels[:, ::-1]))
     poses, reference = _found(template, dense, mirrored), reference_of(cutout)
-    is_handed = all(reference.compare(mirrored, pose).blobs for pose in polish(template, mirrored, poses, RIGID))
+    is_handed = all(
+        reference.compare(mirrored, pose).blobs for pose in polish(template, mirrored, poses, RIGID)
+    )
     twins = [np.linalg.inv(poses) @ flip @ home] if is_handed else []
     for size in OTHER_SIZES:
         other, change = _resized(pixels, size)

@@ -21,7 +21,7 @@ from graphrec.api import (
 
 from ..flat.dense import Dense, Range
 from ..flat.families import families_of
-from ..flat.fitting import distinct, fit_of, settle, sizes_of
+from ..flat.fitting import Fit, Settled, distinct, fit_of, settle, settle_loosely, sizes_of
 from ..flat.scene import Scene
 from ..flat.template import Template, template_of, to_anchored
 from ..flat.twins import turns_of
@@ -89,9 +89,9 @@ class Edges(Readout):
                 rough, scores = (each[_within(query.mask, template, rough)] for each in (rough, scores))
             if most:
                 rough = rough[np.argsort(-scores, kind="stable")[:most]]
-            fit = fit_of(cutout, query.search, self.camera)
-            redrawn = not self.camera and (fit.either or not fit.least == fit.most == 1)
-            poses, scores, _ = settle(template, scene, rough, fit, 0 if most else bar * (REDRAWN if redrawn else 1))
+            poses, scores, _ = self._settled(
+                template, scene, rough, fit_of(cutout, query.search), 0 if most else bar
+            )
             order = np.argsort(-scores, kind="stable")
             order = order[distinct(template, poses[order], SAME_POSE)]
             poses, scores = poses[order], scores[order]
@@ -104,6 +104,12 @@ class Edges(Readout):
 
         peaks = self._dense(examples, query.search, bar).peaks(scene, query.work)
         return [each for some in query.work.map(follow, list(peaks.items())) for each in some]
+
+    def _settled(self, template: Template, scene: Scene, rough: Array, fit: Fit, bar: float) -> Settled:
+        if self.camera:
+            return settle_loosely(template, scene, rough, fit._replace(turns=True), bar)
+        is_redrawn = fit.either or not fit.least == fit.most == 1
+        return settle(template, scene, rough, fit, bar * (REDRAWN if is_redrawn else 1))
 
     def _dense(self, examples: Gallery, search: Search, bar: float) -> Dense:
         key, searches = (search.rotation, search.scale, search.polarity, bar), self._searches

@@ -12,7 +12,7 @@ from graphrec_ext import claims
 
 from ..flat import fitting
 from ..flat.families import varied_reference
-from ..flat.fitting import fit_of, sizes_of
+from ..flat.fitting import Fit, sizes_of
 from ..flat.reference import Comparison, Reference
 from ..flat.scene import Scene
 from ..flat.template import Template, template_of, to_anchored
@@ -24,11 +24,12 @@ LONGER = 0.04
 """What twice the length of edge adds to a score when they are ranked, so that a whole leads its parts."""
 CLOSE, COMPARABLE = 0.1, 0.5
 """A rival is compared by its pixels if it scores within this, and has this share of the leader's edges."""
-MOST_TWINS = 3
+MOST_TWINS, NEARLY = 3, 0.025
+"""So many other poses of one example are compared by their pixels, if they score within that."""
 SIZE_SLACK, TURN_SLACK = 1.07, 5.0
 """How far a part may lie outside the range that was searched: halfway to another size, and degrees."""
-CLEARLY = 0.5
-"""A mirror image or another size must leave no more than this share of the misfit."""
+CLEARLY, FEWER_MISSED = 0.5, 0.6
+"""A mirror image or another size must leave no more than these shares of the misfit, and of the edges."""
 SURE, CREDIBLE, EXCUSED = 0.9, 0.42, 0.85
 """A part that scores less than the first is excused by neighbours that score the second, for this share of the
 edges that they cover."""
@@ -64,6 +65,7 @@ class Inspection(Verifier):
     """Tells touching and overlapped copies apart, chooses among look-alikes by their pixels, refuses mirror
     images and other sizes, and finds each copy's differences."""
 
+    supplies = frozenset({"rotation", "scale", "differences"})
     needs = frozenset({"edge poses"})
 
     def verify(
@@ -98,10 +100,7 @@ class _Inspector:
         self._compare([trial for each in contests.values() for trial in each[1:]])
         winners = {leader: min(each, key=_merit) for leader, each in contests.items()}
         for group, _ in _by_example([each for each in winners.values() if each.comparison.blobs]):
-            self._try_better(group, slides_of(group[0].template), moves=True)
-            if self.query.search.rotation:
-                self._try_better(group, turns_of(group[0].cutout).twins, moves=False)
-            self._try_impostors(group)
+            self._try_twins(group)
         self._excuse_neighbours(winners, near)
         found = [
             each
@@ -141,7 +140,7 @@ class _Inspector:
 
     def _places(self, trials: list[Trial]) -> tuple[dict[int, list[Trial]], dict[int, list[int]]]:
         """By its leader's position, the trials of each part; and the earlier leaders that may touch it."""
-        shares = {}
+        shares = dict[int, Array]()
         for group, poses in _by_example(trials):
             rows = fitting.shares(group[0].template, self.scene, poses, self.either)
             shares.update(zip(map(id, group), rows, strict=True))
@@ -177,9 +176,11 @@ class _Inspector:
         """Give each its final pose, and compare its pixels there."""
         for group, poses in _by_example(trials):
             first, turns = group[0], turns_of(group[0].cutout)
-            fit = fit_of(first.cutout, self.query.search, True)._replace(turns=turns.order > 0)
+            fit = Fit(self.either, turns.order > 0, 0, math.inf)
             poses = turns.least_turned(poses) if np.linalg.det(poses).min() > 0 else poses
             poses = fitting.polish(first.template, self.scene, poses, fit)
+            for trial, fault in zip(group, self._faults(first.cutout, poses), strict=True):
+                trial.rejected = fault
             scales = fitting.scales_of(poses)
             sought = np.where(
                 [each.rejected != OTHER_SIZE for each in group],
@@ -193,39 +194,48 @@ class _Inspector:
         for trial, comparison in zip(trials, comparisons, strict=True):
             trial.comparison = comparison
 
-    def _twins(self, group: list[Trial], twins: Array, moves: bool, impostors: bool) -> list[tuple[Trial, Trial]]:
-        """Each trial that has differences with the best of its twins, compared. An impostor must score better,
-        and any other twin nearly as well."""
-        group = [trial for trial in group if trial.comparison.blobs and not (impostors and trial.rejected)]
+    def _try_twins(self, group: list[Trial]) -> None:
+        """What looks damaged may be sound, but lie in another pose, or be a mirror image or of another size."""
+        cutout = group[0].cutout
+        self._try(group, slides_of(group[0].template), moves=True)
+        if self.query.search.rotation:
+            self._try(group, turns_of(cutout).twins, moves=False)
+        self._try(group, impostors_of(cutout), moves=True)
+        # A mirror image may have won only by settling better, and then its own mirror image will too.
+        self._try([trial for trial in group if trial.rejected], impostors_of(cutout), moves=True)
+
+    def _try(self, group: list[Trial], twins: Array, moves: bool) -> None:
+        """Give each trial that has differences the pose of its best twin, if that explains the pixels better."""
+        group = [trial for trial in group if trial.comparison.blobs]
         if not (group and len(twins)):
-            return []
-        first, bars = group[0], np.array([trial.score - (not impostors) * CLOSE / 4 for trial in group])
-        fit = fit_of(first.cutout, self.query.search, True)._replace(least=0, most=math.inf)
-        rough = (np.array([trial.pose for trial in group])[:, None] @ twins).reshape(-1, 3, 3)
-        poses, scores, rows = fitting.settle(first.template, self.scene, rough, fit, bars.min(), moves)
-        rows, taken, pairs = rows // len(twins), defaultdict[int, int](int), []
-        good = np.flatnonzero(scores >= bars[rows])
-        good = good[np.argsort(-scores[good], kind="stable")]
+            return
+        first, own = group[0], np.array([trial.pose for trial in group])
+        bars = np.array([trial.score for trial in group])
+        rough, fit = (own[:, None] @ twins).reshape(-1, 3, 3), Fit(self.either, True, 0, math.inf)
+        poses, scores, rows = fitting.settle(
+            first.template, self.scene, rough, fit, bars.min() - NEARLY, moves
+        )
+        rows //= len(twins)
+        good = np.flatnonzero(
+            (scores >= bars[rows] - NEARLY) & fitting.are_apart(first.template, poses, own[rows])
+        )
+        if not len(good):
+            return
+        good, tried = good[np.argsort(-scores[good], kind="stable")], defaultdict[int, list[Trial]](list)
         for index, fault in zip(good.tolist(), self._faults(first.cutout, poses[good]), strict=True):
-            if taken[rows[index]] < MOST_TWINS and bool(fault) == impostors:
-                taken[rows[index]] += 1
-                trial = group[rows[index]]
-                pairs.append((trial, replace(trial, pose=poses[index], score=float(scores[index]), rejected=fault)))
-        self._compare([twin for _, twin in pairs])
-        return pairs
-
-    def _try_better(self, group: list[Trial], twins: Array, moves: bool) -> None:
-        """A part may have been found with its odd detail, or its ends, in the wrong place."""
-        for trial, twin in self._twins(group, twins, moves, impostors=False):
-            if _merit(twin) < _merit(trial):
-                trial.pose, trial.score = twin.pose, twin.score
-                trial.comparison, trial.rejected = twin.comparison, twin.rejected
-
-    def _try_impostors(self, group: list[Trial]) -> None:
-        """What looks damaged may be a sound mirror image, or a sound part of another size."""
-        for trial, twin in self._twins(group, impostors_of(group[0].cutout), moves=True, impostors=True):
-            if twin.comparison.misfit < CLEARLY * trial.comparison.misfit:
-                trial.rejected = twin.rejected
+            trial, score = group[rows[index]], float(scores[index])
+            if len(tried[rows[index]]) < MOST_TWINS and (score >= trial.score or not fault):
+                tried[rows[index]].append(replace(trial, pose=poses[index], score=score, rejected=fault))
+        self._compare([twin for each in tried.values() for twin in each])
+        for row, each in tried.items():
+            trial = group[row]
+            best = min([trial, *(twin for twin in each if _may_replace(trial, twin))], key=_merit)
+            trial.pose, trial.score, trial.comparison, trial.rejected = (
+                best.pose,
+                best.score,
+                best.comparison,
+                best.rejected,
+            )
 
     def _excuse_neighbours(self, winners: dict[int, Trial], near: dict[int, list[int]]) -> None:
         """A part has no burr where another touches it, and is no less sure for the edges that another hides."""
@@ -233,20 +243,28 @@ class _Inspector:
         for later, others in near.items():
             for earlier in others:
                 for own, other in ((later, earlier), (earlier, later)):
-                    if winners[own].comparison.blobs or winners[own].score < SURE:
-                        if not winners[other].cutout.is_loose and winners[other].score >= CREDIBLE:
-                            neighbours[own].append(winners[other])
+                    in_doubt = winners[own].comparison.blobs or winners[own].score < SURE
+                    if in_doubt and not winners[other].cutout.is_loose and winners[other].score >= CREDIBLE:
+                        neighbours[own].append(winners[other])
 
         def excused(leader: int) -> tuple[Comparison, float]:
             trial, reference = winners[leader], winners[leader].reference
-            covered = reference.covered(trial.pose, [(each.reference, each.pose) for each in neighbours[leader]])
+            covered = reference.covered(
+                trial.pose, [(each.reference, each.pose) for each in neighbours[leader]]
+            )
             if not covered.any():
                 return trial.comparison, trial.score
             probes = trial.template.probes[trial.template.scored]
             x, y = np.rint(probes.xy + trial.template.anchor).astype(int).T
             hidden = covered[y.clip(0, len(covered) - 1), x.clip(0, covered.shape[1] - 1)] > 0.5
-            score = float(fitting.shares(trial.template, self.scene, trial.pose[None], self.either)[0] @ ~hidden / (1 - EXCUSED * (probes.weights @ hidden)))
-            return reference.compare(self.scene, trial.pose, covered * reference.outer), max(score, trial.score)
+            score = float(
+                fitting.shares(trial.template, self.scene, trial.pose[None], self.either)[0]
+                @ ~hidden
+                / (1 - EXCUSED * (probes.weights @ hidden))
+            )
+            return reference.compare(self.scene, trial.pose, covered * reference.outer), max(
+                score, trial.score
+            )
 
         for leader, result in zip(neighbours, self.query.work.map(excused, list(neighbours)), strict=True):
             winners[leader].comparison, winners[leader].score = result
@@ -255,7 +273,9 @@ class _Inspector:
         """The winner, and the best pose of each other example there."""
         misfit = winner.comparison.misfit
         score = winner.score + (1 - winner.score) * AGREEMENT * math.exp(-misfit / FAIR_MISFIT)
-        if winner.template.outline_unsigned:  # chance finds twice as many edges, and no background is compared
+        if (
+            winner.template.outline_unsigned
+        ):  # chance finds twice as many edges, and no background is compared
             score = winner.score**2
         if winner.comparison.blobs:
             score *= 1 - min(FLAWED, math.sqrt(misfit)) * max(0, 2 * score - 1)
@@ -264,6 +284,7 @@ class _Inspector:
         for trial in members:
             if trial.proposed.example not in seen:
                 seen.add(trial.proposed.example)
+                trial.rejected = trial.rejected or (winner.rejected and "another example explains it better")
                 worse = min(FLAWED, math.sqrt(max(0, trial.comparison.misfit - winner.comparison.misfit)))
                 yield self._answer(place, trial, min(trial.score, RUNNER_UP * score * (1 - worse)))
 
@@ -283,6 +304,12 @@ class _Inspector:
             symmetry=turns_of(trial.cutout).order,
             differences=tuple(sorted(differences, key=lambda each: -each.strength)),
         )
+
+
+def _may_replace(trial: Trial, twin: Trial) -> bool:
+    """Real parts vary, and now and then in a way that suits a mirror image. So one that is not flawless must
+    also find clearly more of the edges."""
+    return not (twin.rejected and twin.comparison.blobs) or 1 - twin.score <= FEWER_MISSED * (1 - trial.score)
 
 
 def _merit(trial: Trial) -> float:

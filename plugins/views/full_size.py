@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from graphrec.api import Array, Cutout, Example, InputError, Picture, Query, View, ViewMaker, pixels
+from graphrec.api import Array, Cutout, InputError, Picture, pixels
 
 from ..flat.background import is_tight, plain_background
 from ..flat.template import template_of
 from .foreground import foreground
+from .given import Given
 
 LONGEST = 2048
 """A longer example is reduced to this many pixels."""
@@ -15,8 +16,8 @@ MARGIN, MARGIN_SHARE = 16, 0.1
 
 
 @dataclass
-class FullSize(ViewMaker):
-    """Examples as they were given, for a read-out that works from pixels.
+class FullSize(Given):
+    """Images as they are, and examples cropped but not resized, for a read-out that works from pixels.
 
     Args:
         find_background: whether a plain background is left out of an example that has no mask.
@@ -29,10 +30,7 @@ class FullSize(ViewMaker):
     def crop(self, picture: Picture, mask: Array | None, find_background: bool) -> Cutout:
         cutout = pixels.whole(picture, mask)
         if find_background and self.find_background and min(cutout.mask.shape) > 2:
-            found = foreground(cutout.pixels)
-            if found is not None and found.any() and not is_tight(found):
-                if plain_background(cutout.pixels, found) is not None:
-                    cutout = Cutout(cutout.pixels, found, cutout.matrix)
+            cutout = _without_background(cutout)
         cutout = _cropped(cutout, shows_background=picture.alpha is None)
         height, width = cutout.mask.shape
         if (factor := max(height, width) / LONGEST) > 1:
@@ -42,11 +40,12 @@ class FullSize(ViewMaker):
             raise InputError("it has no edges, being too small or too plain for this preset")
         return cutout
 
-    def example_views(self, example: Example, turns: bool) -> list[View]:
-        return []
 
-    def query_views(self, query: Query) -> list[list[View]]:
-        return []
+def _without_background(cutout: Cutout) -> Cutout:
+    found = foreground(cutout.pixels)
+    if found is None or not found.any() or is_tight(found) or plain_background(cutout.pixels, found) is None:
+        return cutout
+    return Cutout(cutout.pixels, found, cutout.matrix)
 
 
 def _cropped(cutout: Cutout, shows_background: bool) -> Cutout:
