@@ -16,6 +16,7 @@ class Levels:
         radius: float,
         poses: NDArray[np.float64],
         steps: int,
+        bar: float,
         either: bool,
         turns: bool,
         least: float,

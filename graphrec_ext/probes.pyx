@@ -20,6 +20,7 @@ cdef extern from "probes.h" nogil:
         int either, turns
         double least, most
         int steps
+        float bar
         double radius
     ctypedef float (*gr_settle_t)(
         const gr_grey *, int, const gr_probes *, const gr_freedom *, double *, float *
@@ -48,10 +49,11 @@ cdef class Levels:
             self.count += 1
 
     def settle(
-        self, const float[:, ::1] table not None, float spacing, double radius, poses, int steps, bint either,
+        self, const float[:, ::1] table not None, float spacing, double radius, poses, int steps, float bar, bint either,
         bint turns, double least, double most,
     ):
-        """Move poses (N, 3, 3) by up to so many steps, at scales from `least` to `most`.
+        """Move poses (N, 3, 3) by up to so many steps, at scales from `least` to `most`. One that is not
+        on its way to the bar is given up.
 
         `table` is laid out as in probes.h. Returns the new poses, their scores, and each probe's part in those.
         """
@@ -65,7 +67,7 @@ cdef class Levels:
         cdef float[::1] score = scores
         cdef float[:, ::1] share = shares
         cdef gr_probes probes = gr_probes(&table[0, 0], table.shape[1], spacing)
-        cdef gr_freedom freedom = gr_freedom(either, turns, least, most, steps, radius)
+        cdef gr_freedom freedom = gr_freedom(either, turns, least, most, steps, bar, radius)
         cdef Py_ssize_t i
         with nogil:
             for i in range(pose.shape[0]):

@@ -95,7 +95,8 @@ preset = _shorthand(
     "--preset",
     metavar="NAME",
     shell_complete=_complete_presets,
-    help="default (objects in photos), parts (a fixed camera), screen (screenshots), category (kinds of unseen objects), model-graph or neural-map.",
+    help="default (objects in photos), parts (a fixed camera), screen (screenshots), "
+    "category (kinds of unseen objects), model-graph or neural-map.",
 )
 threshold = _shorthand("--threshold", type=float, metavar="SCORE", help="The lowest score to report, 0 to 1.")
 workers = _shorthand("-j", "--workers", type=int, metavar="N", help="Threads.  [default: every core]")

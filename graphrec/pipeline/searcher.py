@@ -51,9 +51,7 @@ class Searcher:
         trace = self._open_set(self._read(image, mask, region))
         return replace(trace, proposed=list(trace.proposed))
 
-    def _open_set(
-        self, shot: Shot, labels: Iterable[Label] | None = None, limit: int | None = None
-    ) -> Trace:
+    def _open_set(self, shot: Shot, labels: Iterable[Label] | None = None, limit: int | None = None) -> Trace:
         model, limit = self.model, None if limit is None else whole_number("limit", limit, 0)
         check_thresholds(self.search, model.examples)
         with self.work.running() as work:
@@ -106,7 +104,9 @@ class Searcher:
         return Query(picture, inside, self.search, work, wanted, label_only)
 
     def _read(self, image: Any, mask: Any, region: Any = None) -> Shot:
-        return read_shot(image, mask, region, partial(self.model.views.reduction, self.search), self.work.channels)
+        return read_shot(
+            image, mask, region, partial(self.model.views.reduction, self.search), self.work.channels
+        )
 
     def _ranked(self, query: Query) -> tuple[Query, Sequence[Candidate], list[Candidate]]:
         """Closed set: the query as it was put, the proposed candidates, and the verified ones that can be

@@ -29,9 +29,7 @@ class Comparison:
         self._example = resampled(as_pil(cutout.pixels), to_cutout, side, PANEL)
         mask = Image.fromarray(cutout.mask.view(np.uint8) * np.uint8(255))
         self._mask = np.asarray(resampled(mask.convert("RGB"), to_cutout, side, (0, 0, 0)))[..., 0] > 127
-        boxes = [
-            geometry.rectangle(np.reshape(each.box, (2, 2)) + FRAME) for each in candidate.differences
-        ]
+        boxes = [geometry.rectangle(np.reshape(each.box, (2, 2)) + FRAME) for each in candidate.differences]
         self._boxes = [geometry.apply(np.linalg.pinv(to_image), box).clip(-side, 2 * side) for box in boxes]
 
     def copy(self) -> Image.Image:

@@ -91,7 +91,15 @@ def annotate(photo: Image.Image, marks: Sequence[Mark], zoom: float = 1) -> Imag
     extents = [np.array([font.getlength(line) + 0.7 * font.size, 1.45 * font.size]) for line, font in lines]
     small = [box for extent, box in zip(extents, boxes, strict=True) if is_small(extent, box)]
     tags = list(map(Tags(photo.size, small).place, extents, boxes))
-    _join(photo, [(tag, box, mark.colour) for tag, box, mark in zip(tags, boxes, marks, strict=True) if tag is not None], small)
+    _join(
+        photo,
+        [
+            (tag, box, mark.colour)
+            for tag, box, mark in zip(tags, boxes, marks, strict=True)
+            if tag is not None
+        ],
+        small,
+    )
 
     with smooth_layer(photo) as (pen, fine):
 

@@ -119,7 +119,7 @@ static void make_plan(const gr_point *points, ptrdiff_t stride, Plan *plan) {
 GR_INLINE int score_row(const uint16_t *at, const gr_pose *pose, const Plan *plan, int16_t *scores) {
     vs sums[ROW_VECTORS] = {0};
     for (int stage = 0; stage < pose->stages; stage++) {
-#pragma GCC unroll 2
+#pragma GCC unroll 4
         for (int i = stage * GR_STAGE; i < (stage + 1) * GR_STAGE; i++) {
             const uint16_t *from = at + plan->offsets[i];
             const vi vector = vi_splat(plan->vectors[i]);

@@ -21,6 +21,7 @@ static const float WIDEST_GAIN = 1.2f;       /* bounds the logarithm of the usua
 static const float DIM = -3.2f, CLEAR = -2.5f; /* that of a probe on an unknown background: a twelfth is clear */
 static const float FIRST_SPREAD = 1.0f, LEAST_SPREAD = 0.3f; /* of Cauchy's weights, in taps */
 static const float TOGETHER = 0.4f;          /* the share of the score that is the correlation of all taps */
+static const float HOPE = 0.25f;             /* the share of the bar that a further step may still bring */
 static const double DAMPING = 3e-4;          /* holds what the edges leave open, such as a disc's turn */
 static const double SETTLED = 0.02;          /* a step of this many taps is the last */
 
@@ -143,22 +144,29 @@ static double step(const gr_probes *probes, const Readings *readings, const gr_f
     return (hypot(dx, dy) + (fabs(turn) + fabs(zoom - 1)) * freedom->radius) / probes->spacing;
 }
 
+static float score_of(const gr_probes *probes, const Readings *readings, float *shares) {
+    vf sum = {0};
+    for (int i = 0; i < probes->count; i += VW) {
+        const vf share = ROW(GR_WEIGHT) * ramp(vf_load(readings->correlation + i), POOR, GOOD) * agreement(probes, readings, i);
+        vf_store(shares + i, share);
+        sum += share;
+    }
+    const float found = fminf(vf_sum(sum), 1);
+    return (1 - TOGETHER) * found + TOGETHER * (readings->either ? found * found : fminf(readings->together, 2 * found));
+}
+
 float GR_KERNEL(gr_settle)(const gr_grey *pyramid, int levels, const gr_probes *probes, const gr_freedom *freedom,
-                           double *pose, float *similarities) {
+                           double *pose, float *shares) {
     int level = 0;
     for (double span = scale_of(pose) * probes->spacing; span > M_SQRT2 && level + 1 < levels; span /= 2) level++;
     Readings readings;
-    float spread = FIRST_SPREAD;
-    read_probes(pyramid + level, level, probes, freedom->either, pose, &readings);
-    for (int n = 0; n < freedom->steps && step(probes, &readings, freedom, pose, &spread) > SETTLED; n++)
+    float spread = FIRST_SPREAD, last = 0;
+    for (int n = 0;; n++) {
         read_probes(pyramid + level, level, probes, freedom->either, pose, &readings);
-    vf score = {0};
-    for (int i = 0; i < probes->count; i += VW) {
-        const vf share = ROW(GR_WEIGHT) * ramp(vf_load(readings.correlation + i), POOR, GOOD) * agreement(probes, &readings, i);
-        vf_store(similarities + i, share);
-        score += share;
+        const float score = score_of(probes, &readings, shares);
+        const float hope = n ? fmaxf(HOPE * freedom->bar, (score - last) * (freedom->steps - n)) : 1;
+        if (n >= freedom->steps || score + hope < freedom->bar) return score;
+        if (!(step(probes, &readings, freedom, pose, &spread) > SETTLED)) return score;
+        last = score;
     }
-    const float found = fminf(vf_sum(score), 1);
-    const float together = freedom->either ? found * found : fminf(readings.together, 2 * found);
-    return (1 - TOGETHER) * found + TOGETHER * together;
 }

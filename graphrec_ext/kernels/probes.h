@@ -36,12 +36,13 @@ typedef struct {
     int turns;           /* whether the turn may change */
     double least, most;  /* the bounds of the scale */
     int steps;           /* the most for each table */
+    float bar;          /* a pose that is not on its way to this score is given up */
     double radius;       /* of the example */
 } gr_freedom;
 
 /* Moves `pose` (2 x 3, from the anchored example to level 0), and returns its score. */
 GR_DECLARE(float, gr_settle,
            (const gr_grey *pyramid, int levels, const gr_probes *probes, const gr_freedom *freedom, double *pose,
-            float *similarities))
+            float *shares))
 
 #endif

@@ -22,10 +22,9 @@ WIDEST_TURN, WIDEST_ZOOM = 12.0, 1.12
 """The largest steps, in degrees and as a factor."""
 COARSER = 0.25
 """A size between two levels is sought on the coarser if it is within this many octaves of it."""
-CAUTION = 0.75
-"""The first k of n points may lag their bar by this times sqrt(k (1 - k / n)), since a hidden side may come first."""
 FACING = 2.0
-"""Points whose edges cross count as twice this many pixels apart, so that the ends of a rod are not passed over."""
+"""Points whose edges cross count as twice this many pixels apart, so that the ends of a rod are not passed
+over."""
 BAND_WORK = 2e8
 """Poses times places in one call of the kernel: some tenths of a second at most."""
 
@@ -41,6 +40,16 @@ class Range(NamedTuple):
     """Whether light for dark is as good."""
 
 
+class Bar(NamedTuple):
+    """What a peak must reach."""
+
+    share: float
+    """Of the score of a true copy."""
+    caution: float = 0.8
+    """The first k of n points may lag by this times sqrt(k (1 - k / n)), since a hidden side may come
+    first."""
+
+
 class Poses(NamedTuple):
     """A template at each of its turns and sizes on one level."""
 
@@ -51,9 +60,9 @@ class Poses(NamedTuple):
 
 
 class Dense:
-    """Templates made ready for the dense search. `bar` is the share of its edges that a peak must show."""
+    """Templates made ready for the dense search."""
 
-    def __init__(self, templates: Sequence[Template], ranges: Sequence[Range], bar: float) -> None:
+    def __init__(self, templates: Sequence[Template], ranges: Sequence[Range], bar: Bar) -> None:
         self.count = len(templates)
         groups = defaultdict[tuple[Mix, int, bool], list[Poses]](list)
         for index, (template, sought) in enumerate(zip(templates, ranges, strict=True)):
@@ -132,7 +141,7 @@ def _spread_points(directions: Directions) -> Array:
 
 
 def _poses(
-    template: Template, scale: float, level: int, rotation: float, doubled: bool, bar: float
+    template: Template, scale: float, level: int, rotation: float, doubled: bool, bar: Bar
 ) -> Poses | None:
     directions = template.directions(scale / 2**level, doubled)
     points = _spread_points(directions)
@@ -155,7 +164,7 @@ def _poses(
     listed[:, : len(points)] = np.stack([placed.real, placed.imag, stored.real, stored.imag], axis=2)
     perfect = edges.UNIT * (stored * vectors.conj()).real.sum(axis=1)
     counts = np.minimum(np.arange(1, edges.MOST_POINTS // edges.STAGE + 1) * edges.STAGE, len(points))
-    shares = (bar * counts - CAUTION * np.sqrt(counts * (1 - counts / len(points)))) / len(points)
+    shares = (bar.share * counts - bar.caution * np.sqrt(counts * (1 - counts / len(points)))) / len(points)
     table = np.zeros(len(angles), edges.POSE)
     table["turn"], table["turns"] = np.arange(len(angles)), len(angles) * (rotation >= 180)
     table["stages"], table["perfect"] = math.ceil(len(points) / edges.STAGE), np.maximum(perfect, 1)

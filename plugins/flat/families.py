@@ -9,7 +9,7 @@ import numpy as np
 
 from graphrec.api import Array, Cutout, Gallery
 
-from .dense import Dense, Range
+from .dense import Bar, Dense, Range
 from .fitting import polish, settle
 from .reference import Reference, reference_of
 from .scene import Scene
@@ -26,9 +26,9 @@ def _pose_in(own: Cutout, other: Cutout) -> Array | None:
     if other.digest not in known:
         template, scene = template_of(own), Scene(other.pixels)
         if (dense := own.derived.get("kin search")) is None:
-            dense = own.derived["kin search"] = Dense([template], [Range(180, 1, 1, False)], KIN * KIN)
+            dense = own.derived["kin search"] = Dense([template], [Range(180, 1, 1, False)], Bar(KIN * KIN))
         poses = settle(template, scene, dense.rough_poses(scene), RIGID, KIN).poses
-        if len(poses) and len(twins := turns_of(own).twins):
+        if len(poses) and len(twins := turns_of(own).twins.matrices):
             poses = np.concatenate([poses, settle(template, scene, poses[0] @ twins, RIGID, KIN).poses])
         poses = polish(template, scene, poses, RIGID)
         known[other.digest] = min(

@@ -5,21 +5,25 @@ from typing import NamedTuple
 import numpy as np
 
 from graphrec.api import Array, Cutout, Search
+from graphrec.work import checkpoint
 from graphrec_ext import claims
 
 from .scene import Scene
 from .template import Template
 
-GLANCE_STEPS, FIRST_STEPS, STEPS = 1, 3, 5
-"""The most at a first look, where nearly all poses are wrong; on the coarsest level; and on the others."""
+GLANCE_STEPS, STEPS = 2, 5
+"""The most at a first look, where nearly all poses are wrong, and on each level after that."""
 AVERAGED = 3
-"""The score is the mean over so many levels: real copies differ in their finest edges, and chance ones in all."""
+"""The score is at least the mean of so many levels: real copies differ in their finest edges only."""
 FINE_SHARE = 0.7
 """So a single level may fall to this share of the bar."""
 SLACK = 1.2
 """A part is followed to this factor outside the range of sizes, so that it can be known for another size."""
-WORTH_A_TRY, SOUND = 0.75, 0.8
-"""That is tried from this share of the bar on the coarsest level, unless the range itself gives that score."""
+SOUND = 0.7
+"""That is not tried where the range itself gives this score."""
+CROWDED = 0.5, 0.85, 1.0
+"""The shares of the bar from the coarsest level down, since a coarse probe reaches into whatever lies
+near."""
 AT_ONCE = 4096
 
 
@@ -54,43 +58,64 @@ class Settled(NamedTuple):
 
 
 def _level(
-    template: Template, image: Scene, poses: Array, fit: Fit, index: int, steps: int
-) -> tuple[Array, ...]:
+    template: Template, image: Scene, poses: Array, fit: Fit, index: int, steps: int, bar: float = 0
+) -> tuple[Array, Array]:
     probes, (_, levels) = template.probes[index], image.pyramid(template.mix)
-    return levels.settle(probes.table, probes.spacing, template.radius, poses, steps, *fit)
+    parts = []
+    for start in range(0, max(len(poses), 1), AT_ONCE):
+        checkpoint()
+        parts.append(
+            levels.settle(
+                probes.table,
+                probes.spacing,
+                template.radius,
+                poses[start : start + AT_ONCE],
+                steps,
+                bar,
+                *fit,
+            )[:2]
+        )
+    return (
+        parts[0]
+        if len(parts) == 1
+        else (np.concatenate([each[0] for each in parts]), np.concatenate([each[1] for each in parts]))
+    )
+
+
+def _bar_of(template: Template, index: int, bar: float) -> float:
+    """What one level must reach."""
+    return bar * (FINE_SHARE if index == template.scored else CROWDED[min(index, len(CROWDED) - 1)])
 
 
 def settle(
     template: Template, image: Scene, poses: Array, fit: Fit, bar: float, moves: bool = True
 ) -> Settled:
     """Follow poses down to the level of the score, and keep those that reach the bar."""
-    if len(poses) > AT_ONCE:
-        starts = range(0, len(poses), AT_ONCE)
-        parts = [settle(template, image, poses[at : at + AT_ONCE], fit, bar, moves) for at in starts]
-        parts = [part._replace(rows=part.rows + at) for part, at in zip(parts, starts, strict=True)]
-        return Settled(*map(np.concatenate, zip(*parts, strict=True)))
     rows, totals = np.arange(len(poses)), np.zeros(len(poses))
     first = max(0, template.scored + 1 - AVERAGED)
     for index in range(0 if moves else first, template.scored + 1):
-        steps = moves * (FIRST_STEPS if index == 0 < template.scored else STEPS)
-        poses, scores, _ = _level(template, image, poses, fit, index, steps)
-        totals += scores * (index >= first)
-        if index < template.scored:
-            kept = scores >= bar
-        else:
-            totals /= index + 1 - first
-            kept = (totals >= bar) & (scores >= FINE_SHARE * bar)
-        poses, totals, rows = poses[kept], totals[kept], rows[kept]
         if not len(rows):
             break
+        least = _bar_of(template, index, bar)
+        poses, scores = _level(template, image, poses, fit, index, moves * STEPS, least)
+        totals += scores * (index >= first)
+        kept = scores >= least
+        if index == template.scored:
+            totals = np.maximum(totals / (index + 1 - first), scores)
+            kept &= totals >= bar
+        poses, totals, rows = poses[kept], totals[kept], rows[kept]
     return Settled(poses, totals, rows)
 
 
 def settle_loosely(template: Template, image: Scene, poses: Array, fit: Fit, bar: float) -> Settled:
-    """Within the range of sizes, which keeps a soft part from drifting; and where that fits poorly, beyond it."""
-    moved, scores, _ = _level(template, image, poses, fit, 0, GLANCE_STEPS)
-    rows = np.flatnonzero(scores >= WORTH_A_TRY * bar)
-    within = settle(template, image, moved[rows], fit, bar)
+    """Within the range of sizes, which keeps a soft part from drifting; and where that fits poorly, beyond
+    it."""
+    rows, moved = np.arange(len(poses)), poses
+    for index in range(min(len(CROWDED) - 1, template.scored + 1)):
+        least = _bar_of(template, index, bar)
+        moved, scores = _level(template, image, moved, fit, index, GLANCE_STEPS + index, least)
+        rows, moved = rows[scores >= least], moved[scores >= least]
+    within = settle(template, image, moved, fit, bar)
     poor = np.delete(rows, within.rows[within.scores >= SOUND])
     beyond = settle(
         template, image, poses[poor], fit._replace(least=fit.least / SLACK, most=fit.most * SLACK), bar
@@ -101,7 +126,8 @@ def settle_loosely(template: Template, image: Scene, poses: Array, fit: Fit, bar
 
 def shares(template: Template, image: Scene, poses: Array, either: bool) -> Array:
     """(poses, probes): the part that each probe of the score's level has in it."""
-    return _level(template, image, poses, Fit(either, False, 1, 1), template.scored, 0)[2]
+    probes, (_, levels) = template.probes[template.scored], image.pyramid(template.mix)
+    return levels.settle(probes.table, probes.spacing, template.radius, poses, 0, 0, either, False, 1, 1)[2]
 
 
 def polish(template: Template, image: Scene, poses: Array, fit: Fit) -> Array:

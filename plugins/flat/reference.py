@@ -23,7 +23,8 @@ LEAST_CONTRAST = 0.06
 EDGE = 0.25
 """A sample lies on an edge if its slope has this share of the steepest."""
 FRINGE, LEAST_PIXELS = 0.7, 3
-"""A difference has so many pixels over their tolerance, and reaches as far as they are over this share of it."""
+"""A difference has so many pixels over their tolerance, and reaches as far as they are over this share of
+it."""
 VARIATION_REACH, VARIATION_MARGIN = 2, 1.25
 """What varies among a few good copies will vary a little farther, and more, among many."""
 BLOCK = 16
@@ -48,7 +49,8 @@ class Reference:
         self._corners = np.array([[0, 0, width - 1, width - 1], [0, height - 1, 0, height - 1], [1, 1, 1, 1]])
 
     def residuals(self, image: Scene, matrix: Array, ignored: Array | None = None) -> tuple[float, Array]:
-        """The misfit and the planes of a copy, given the matrix from the reference's pixels to the image's."""
+        """The misfit and the planes of a copy, given the matrix from the reference's pixels to the
+        image's."""
         _, height, width = self.planes.shape
         xs, ys, _ = (matrix @ self._corners).tolist()
         if min(*xs, *ys) < 0 or max(xs) > image.width - 1 or max(ys) > image.height - 1:

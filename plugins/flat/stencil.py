@@ -174,7 +174,8 @@ def _mix_of_planes(mix: pyramids.Mix) -> Array | None:
 
 
 def stencil_of(cutout: Cutout, scale: float) -> Stencil:
-    """For copies of this size. A smaller copy has lost detail, so the example is reduced too, by thirds of an octave."""
+    """For copies of this size. A smaller copy has lost detail, so the example is reduced too, by thirds of
+    an octave."""
     steps = max(0, round(-3 * math.log2(scale)))
     known = cutout.derived.setdefault("stencils", {})
     if steps not in known:

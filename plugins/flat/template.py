@@ -20,16 +20,19 @@ from .pyramids import Mix
 FAINT = 1.0
 """A slope of so many grey levels a pixel is half rounding, and half direction."""
 BLURRED = 1.55
-"""A level is too fine for an example whose slopes grow by this factor on the next: 1 for a step, 2 for a ramp."""
+"""A level is too fine for an example whose slopes grow by this factor on the next: 1 for a step, 2 for a
+ramp."""
 FADED = 0.3
 """A level is too coarse if thin lines keep less than this share of their slope."""
 LEAST_RIDGE = 48
 """Or if fewer pixels of edge are left, with which a ring has no turn and every blot matches."""
 SCORED_SIZE = 320
-"""Edges are scored on a level where the example is no longer, so that they may be a third of a per cent off."""
+"""Edges are scored on a level where the example is no longer, so that they may be a third of a per cent
+off."""
 COARSE_PROBES, FINE_PROBES = 96, 384
 STEADY, SLOPED = 0.6, 0.2
-"""A direction is of use if it keeps this length over shifts of half a pixel, and has this share of a strong slope."""
+"""A direction is of use if it keeps this length over shifts of half a pixel, and has this share of a
+strong slope."""
 SECTORS = 8
 
 

@@ -5,6 +5,7 @@ or its mirror image, or a larger or smaller one. They are found once, by searchi
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from graphrec.api import Array, Cutout
 from graphrec.api.pixels import resized
 
 from .background import evidence_of
-from .dense import Dense, Range, similarities
+from .dense import Bar, Dense, Range, similarities
 from .fitting import Fit, angles_of, distinct, polish, settle
 from .reference import reference_of
 from .scene import Scene
@@ -29,10 +30,21 @@ ODD_TURNS = 137.5, 62.0
 """Degrees that no toothed wheel has in common, so what bears both is round."""
 OTHER_SIZES = 1.15, 1 / 1.15, 1.35, 1 / 1.35
 SLENDER, SLIDE_STEP, MOST_SLIDES = 0.15, 1.5, 6
-"""With less than this share of its edges across it, an example is slid so many pixels of its coarsest level, so
-many times each way."""
+"""With less than this share of its edges across it, an example is slid so many pixels of its coarsest
+level, so many times each way."""
 MISTAKEN, MOST_IMPOSTORS = 0.33, 6
-"""For each mirror image or size: the score at which the example may be mistaken for it, and in how many poses."""
+"""For each mirror image or size: the score at which the example may be mistaken for it, and in how many
+poses."""
+
+
+class Twins(NamedTuple):
+    matrices: Array
+    """(N, 3, 3)."""
+    scores: Array
+    """What a sound copy scores in the pose from which each leads to the right one."""
+
+
+NO_TWINS = Twins(np.zeros((0, 3, 3)), np.zeros(0))
 
 
 class Turns(NamedTuple):
@@ -42,8 +54,8 @@ class Turns(NamedTuple):
     """How many turns leave no difference; 0 for a disc."""
     axis: Array
     """Their centre, from the anchor."""
-    twins: Array
-    """(N, 3, 3): turns that leave it nearly the same."""
+    twins: Twins
+    """Turns that leave it nearly the same."""
 
     def least_turned(self, poses: Array) -> Array:
         """Of the poses that each of these cannot be told from, the one whose angle is nearest 0."""
@@ -80,10 +92,11 @@ def _turns(cutout: Cutout) -> Turns:
     count = min(math.ceil(2 * math.pi * template.radius / reach), MOST_TURNS)
     rough = home @ _about(np.zeros(2), np.arange(count) * 360 / count)
     found = settle(template, scene, rough, RIGID, ALIKE)
-    poses = np.concatenate([home[None], found.poses[np.argsort(-found.scores, kind="stable")]])
-    twins = np.linalg.inv(home) @ poses[distinct(template, poses, reach / 3)[1:]]
+    order = np.argsort(-found.scores, kind="stable")
+    order = order[distinct(template, np.concatenate([home[None], found.poses[order]]), reach / 3)[1:] - 1]
+    twins, scores = np.linalg.inv(home) @ found.poses[order], found.scores[order]
     if not len(twins):
-        return Turns(1, np.zeros(2), twins)
+        return Turns(1, np.zeros(2), NO_TWINS)
     far = twins[np.argmax(np.abs(angles_of(twins)))]
     axis = np.linalg.lstsq(np.eye(2) - far[:2, :2], far[:2, 2])[0]
 
@@ -95,57 +108,63 @@ def _turns(cutout: Cutout) -> Turns:
         )
 
     if bears(*ODD_TURNS, turns=False):
-        return Turns(0, axis, twins[:0])
+        return Turns(0, axis, NO_TWINS)
     orders = np.unique(np.round(360 / np.abs(angles_of(twins)).clip(360 / MOST_TURNS)).astype(int))[::-1]
-    order = next((n for n in orders.tolist() if bears(360 / n, 360 / n * (n // 2), turns=False)), 1)
-    return Turns(order, axis, twins[np.abs(angles_of(twins)) <= 180 / order + 1])
+    count = next((n for n in orders.tolist() if bears(360 / n, 360 / n * (n // 2), turns=False)), 1)
+    near = np.abs(angles_of(twins)) <= 180 / count + 1
+    return Turns(count, axis, Twins(twins[near], scores[near]))
 
 
-def slides_of(template: Template) -> Array:
-    """(N, 3, 3): no shift, for a fit of any size; and shifts along a slender example, whose few cross edges are
-    felt only from nearby."""
+def slides_of(template: Template) -> Twins:
+    """Shifts along a slender example, whose few cross edges are felt only from nearby."""
     probes = template.probes[template.scored]
     spread, axes = np.linalg.eigh(probes.weights * probes.normals.T @ probes.normals)
-    steps = np.arange(1, MOST_SLIDES + 1) * SLIDE_STEP * 2**template.top * (spread[0] < SLENDER)
-    steps = steps[(steps > 0) & (steps < template.radius / 2)]
-    steps = np.concatenate([[0], steps, -steps])
-    return similarities(np.ones(len(steps)), steps[:, None] * axes[:, 0])
+    if spread[0] > SLENDER:
+        return NO_TWINS
+    steps = np.arange(1, MOST_SLIDES + 1) * SLIDE_STEP * 2**template.top
+    steps = np.outer(steps[steps < template.radius / 2], [1, -1]).ravel()
+    return Twins(similarities(np.ones(len(steps)), steps[:, None] * axes[:, 0]), np.ones(len(steps)))
 
 
-def impostors_of(cutout: Cutout) -> Array:
-    """(N, 3, 3): the twins that are mirror images, or of another size."""
+def impostors_of(cutout: Cutout) -> Twins:
+    """The twins that are mirror images, or of another size."""
     if (impostors := cutout.derived.get("impostors")) is None:
-        impostors = cutout.derived["impostors"] = _impostors(cutout)
+        impostors = cutout.derived["impostors"] = Twins(
+            *map(np.concatenate, zip(*_impostors(cutout), strict=True))
+        )
     return impostors
 
 
-def _impostors(cutout: Cutout) -> Array:
+def _impostors(cutout: Cutout) -> Iterator[Twins]:
     template, (pixels, home) = template_of(cutout), _portrait(cutout)
-    order = turns_of(cutout).order
-    dense = Dense([template], [Range(180 / order if order else 0, 1, 1, False)], MISTAKEN)
-    flip = np.array([[-1, 0, pixels.shape[1] - 1], [0, 1, 0], [0, 0, 1]], float)
-    mirrored = Scene(np.ascontiguousarray(pixels[:, ::-1]))
-    poses, reference = _found(template, dense, mirrored), reference_of(cutout)
-    is_handed = all(
-        reference.compare(mirrored, pose).blobs for pose in polish(template, mirrored, poses, RIGID)
+    order, (height, width, _) = turns_of(cutout).order, pixels.shape
+    dense = Dense([template], [Range(180 / order if order else 0, 1, 1, False)], Bar(MISTAKEN))
+
+    def mistakes(scene: Scene) -> tuple[Array, Array]:
+        """The best poses of the example in a changed picture of it."""
+        poses, scores, _ = settle(template, scene, dense.rough_poses(scene), RIGID, MISTAKEN)
+        best = np.argsort(-scores, kind="stable")
+        best = best[distinct(template, poses[best], 2**template.top)[:MOST_IMPOSTORS]]
+        return poses[best], scores[best]
+
+    mirrored, flip = (
+        Scene(np.ascontiguousarray(pixels[:, ::-1])),
+        np.array([[-1, 0, width - 1], [0, 1, 0], [0, 0, 1]]),
     )
-    twins = [np.linalg.inv(poses) @ flip @ home] if is_handed else []
+    poses, scores = mistakes(mirrored)
+    if all(
+        reference_of(cutout).compare(mirrored, pose).blobs
+        for pose in polish(template, mirrored, poses, RIGID)
+    ):
+        yield Twins(np.linalg.inv(poses) @ flip @ home, scores)
+    whole, slides = (
+        Cutout(pixels, np.ones((height, width), bool), geometry.IDENTITY),
+        slides_of(template).matrices,
+    )
     for size in OTHER_SIZES:
-        other, change = _resized(pixels, size)
-        own = np.linalg.inv(_found(template, dense, Scene(other))) @ change @ home
-        twins += [own, *(slides_of(template)[:, None] @ own[:1])]
-    return np.concatenate(twins)
-
-
-def _resized(pixels: Array, factor: float) -> tuple[Array, Array]:
-    height, width, _ = pixels.shape
-    whole = Cutout(pixels, np.ones((height, width), bool), geometry.IDENTITY)
-    other = resized(whole, max(2, round(width * factor)), max(2, round(height * factor)))
-    return np.ascontiguousarray(other.pixels), geometry.stretch(factor, factor)
-
-
-def _found(template: Template, dense: Dense, scene: Scene) -> Array:
-    """The best poses of the example in a changed picture of it."""
-    found = settle(template, scene, dense.rough_poses(scene), RIGID, MISTAKEN)
-    poses = found.poses[np.argsort(-found.scores, kind="stable")]
-    return np.asarray(poses[distinct(template, poses, 2**template.top)[:MOST_IMPOSTORS]])
+        other = resized(whole, max(2, round(width * size)), max(2, round(height * size)))
+        poses, scores = mistakes(Scene(np.ascontiguousarray(other.pixels)))
+        twins = np.linalg.inv(poses) @ np.linalg.inv(other.matrix) @ home
+        yield Twins(twins, scores)
+        if len(twins):
+            yield Twins(slides @ twins[0], np.full(len(slides), scores[0]))

@@ -19,7 +19,7 @@ from graphrec.api import (
     number,
 )
 
-from ..flat.dense import Dense, Range
+from ..flat.dense import Bar, Dense, Range
 from ..flat.families import families_of
 from ..flat.fitting import Fit, Settled, distinct, fit_of, settle, settle_loosely, sizes_of
 from ..flat.scene import Scene
@@ -27,13 +27,19 @@ from ..flat.template import Template, template_of, to_anchored
 from ..flat.twins import turns_of
 
 BAR_SHARE, LOWEST_BAR = 0.65, 0.2
-"""Edges are followed from this share of the threshold, but never from less than that, which chance reaches."""
+"""Edges are followed from this share of the threshold, but never from less than that, which chance
+reaches."""
 GUESSES = 12
-"""Where a closed set needs an answer, so many peaks of each missing label are followed whatever they score."""
+"""Where a closed set needs an answer, so many peaks of each missing label are followed whatever they
+score."""
 REDRAWN = 0.45
-"""At another size or in another theme, a screen draws fine edges anew: this share of the bar is asked of them."""
+"""At another size or in another theme, a screen draws fine edges anew: this share of the bar is asked of
+them."""
 SAME_POSE = 0.5
 """Pixels within which two fits have come to the same."""
+SAME_THEME, UNHIDDEN = 0.4, 0.45
+"""On a screen the coarse edges stay as they are, so the dense search asks for this share of what lies
+above the bar too; and needs only that much caution."""
 KEPT_SEARCHES = 4
 
 
@@ -119,9 +125,14 @@ class Edges(Readout):
                 Range(self._rotation(each, search), *sizes_of(each, search), search.polarity == "any")
                 for each in cutouts
             ]
-            dense = Dense(list(map(template_of, cutouts)), ranges, bar)
+            dense = Dense(list(map(template_of, cutouts)), ranges, self._dense_bar(search, bar))
             self._searches = dict([*list(searches.items())[1 - KEPT_SEARCHES :], (key, dense)])
         return dense
+
+    def _dense_bar(self, search: Search, bar: float) -> Bar:
+        if self.camera:
+            return Bar(bar)
+        return Bar(bar + (1 - bar) * SAME_THEME * (search.polarity == "same" and bar > LOWEST_BAR), UNHIDDEN)
 
     def _rotation(self, cutout: Cutout, search: Search) -> float:
         """A symmetric example need not be turned all the way."""

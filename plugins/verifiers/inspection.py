@@ -1,4 +1,5 @@
-"""The verifier for parts: which candidates are one part, what it is, and where it departs from its example."""
+"""The verifier for parts: which candidates are one part, what it is, and where it departs from its
+example."""
 
 import math
 from collections import defaultdict
@@ -16,7 +17,7 @@ from ..flat.fitting import Fit, sizes_of
 from ..flat.reference import Comparison, Reference
 from ..flat.scene import Scene
 from ..flat.template import Template, template_of, to_anchored
-from ..flat.twins import impostors_of, slides_of, turns_of
+from ..flat.twins import Twins, impostors_of, slides_of, turns_of
 
 MOST_CLAIMED = 0.5
 """A candidate is a part of its own unless better ones explain this share of the edges that it found."""
@@ -26,15 +27,18 @@ CLOSE, COMPARABLE = 0.1, 0.5
 """A rival is compared by its pixels if it scores within this, and has this share of the leader's edges."""
 MOST_TWINS, NEARLY = 3, 0.025
 """So many other poses of one example are compared by their pixels, if they score within that."""
+LUCK = 0.12
+"""A twin is not tried for a copy that scores this much more than its mistaken pose should."""
 SIZE_SLACK, TURN_SLACK = 1.07, 5.0
 """How far a part may lie outside the range that was searched: halfway to another size, and degrees."""
 CLEARLY, FEWER_MISSED = 0.5, 0.6
 """A mirror image or another size must leave no more than these shares of the misfit, and of the edges."""
 SURE, CREDIBLE, EXCUSED = 0.9, 0.42, 0.85
-"""A part that scores less than the first is excused by neighbours that score the second, for this share of the
-edges that they cover."""
+"""A part that scores less than the first is excused by neighbours that score the second, for this share of
+the edges that they cover."""
 AGREEMENT, FAIR_MISFIT = 0.35, 0.01
-"""Pixels that agree make up for this share of the edges that were not found; less and less from that misfit on."""
+"""Pixels that agree make up for this share of the edges that were not found; less and less from that
+misfit on."""
 FLAWED = 0.2
 """The most that differences take from a perfect score."""
 RUNNER_UP = 0.99
@@ -195,7 +199,8 @@ class _Inspector:
             trial.comparison = comparison
 
     def _try_twins(self, group: list[Trial]) -> None:
-        """What looks damaged may be sound, but lie in another pose, or be a mirror image or of another size."""
+        """What looks damaged may be sound, but lie in another pose, or be a mirror image or of another
+        size."""
         cutout = group[0].cutout
         self._try(group, slides_of(group[0].template), moves=True)
         if self.query.search.rotation:
@@ -204,18 +209,20 @@ class _Inspector:
         # A mirror image may have won only by settling better, and then its own mirror image will too.
         self._try([trial for trial in group if trial.rejected], impostors_of(cutout), moves=True)
 
-    def _try(self, group: list[Trial], twins: Array, moves: bool) -> None:
-        """Give each trial that has differences the pose of its best twin, if that explains the pixels better."""
+    def _try(self, group: list[Trial], twins: Twins, moves: bool) -> None:
+        """Give each trial that has differences the pose of its best twin, if that explains the pixels
+        better."""
         group = [trial for trial in group if trial.comparison.blobs]
-        if not (group and len(twins)):
+        bars = np.array([trial.score for trial in group])
+        rows, columns = np.nonzero(bars[:, None] <= twins.scores + LUCK)
+        if not len(rows):
             return
         first, own = group[0], np.array([trial.pose for trial in group])
-        bars = np.array([trial.score for trial in group])
-        rough, fit = (own[:, None] @ twins).reshape(-1, 3, 3), Fit(self.either, True, 0, math.inf)
-        poses, scores, rows = fitting.settle(
-            first.template, self.scene, rough, fit, bars.min() - NEARLY, moves
+        rough, fit = own[rows] @ twins.matrices[columns], Fit(self.either, True, 0, math.inf)
+        poses, scores, kept = fitting.settle(
+            first.template, self.scene, rough, fit, bars[rows].min() - NEARLY, moves
         )
-        rows //= len(twins)
+        rows = rows[kept]
         good = np.flatnonzero(
             (scores >= bars[rows] - NEARLY) & fitting.are_apart(first.template, poses, own[rows])
         )
@@ -238,7 +245,8 @@ class _Inspector:
             )
 
     def _excuse_neighbours(self, winners: dict[int, Trial], near: dict[int, list[int]]) -> None:
-        """A part has no burr where another touches it, and is no less sure for the edges that another hides."""
+        """A part has no burr where another touches it, and is no less sure for the edges that another
+        hides."""
         neighbours = defaultdict[int, list[Trial]](list)
         for later, others in near.items():
             for earlier in others:

@@ -1,8 +1,10 @@
 """The verifier for screens: a copy must agree with its example in every patch (kernels/patches.c)."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -13,7 +15,11 @@ from ..flat.scene import Scene
 from ..flat.stencil import stencil_of
 
 SAME_WIDGET = 0.5
-"""Two candidates are rivals if their boxes share this much of their union. An icon within a button is none."""
+"""Two candidates are rivals if their boxes share this much of their union. An icon within a button is
+none."""
+CELL = 64
+"""Pixels of the grid by which rivals are looked up."""
+DIFFERS = "it differs from the example"
 HOPELESS = 0.02
 """Scores are not worked out below this."""
 
@@ -36,16 +42,17 @@ class Strict(Verifier):
         limit = math.sqrt(-math.log2(least))
 
         def compare(candidate: Candidate) -> Candidate:
-            cutout = examples[candidate.example].cutout
+            position, votes = candidate.example, candidate.score
+            cutout = examples[position].cutout
             matrix = to_pixels @ candidate.matrix @ cutout.matrix
             error = stencil_of(cutout, math.hypot(matrix[0, 0], matrix[1, 0])).error(
                 scene, matrix, either, limit
             )
             if error > limit:
-                return replace(
-                    candidate, score=HOPELESS * candidate.score, rejected="it differs from the example"
+                return Candidate(
+                    position, HOPELESS * votes, candidate.matrix, votes, rejected=DIFFERS, place=-1
                 )
-            return replace(candidate, score=2 ** -(error * error))
+            return Candidate(position, 2 ** -(error * error), candidate.matrix, votes)
 
         compared = sorted(query.work.map(compare, candidates), key=lambda each: -each.score)
         return _placed(examples, compared)
@@ -53,20 +60,30 @@ class Strict(Verifier):
 
 def _placed(examples: Gallery, candidates: list[Candidate]) -> list[Candidate]:
     """Best first, each with the number of its widget."""
-    boxes, placed = np.empty((len(candidates), 4)), 0
+    boxes, cells = list[list[float]](), defaultdict[tuple[int, int], list[int]](list)
     for candidate in candidates:
         if candidate.rejected:
-            candidate.place = -1
             continue
         corners = geometry.apply(candidate.matrix, examples[candidate.example].cutout.landmarks[1:5])
-        boxes[placed, :2], boxes[placed, 2:] = corners.min(axis=0), corners.max(axis=0) + 1
-        some = boxes[: placed + 1]
-        shared = (
-            (np.minimum(some[:, 2:], some[-1, 2:]) - np.maximum(some[:, :2], some[-1, :2]))
-            .clip(0)
-            .prod(axis=1)
+        xs, ys = corners.T.tolist()
+        left, top, right, bottom = box = [min(xs), min(ys), max(xs) + 1, max(ys) + 1]
+        # A box that shares half with another holds its middle.
+        rivals = cells[int((left + right) / 2 // CELL), int((top + bottom) / 2 // CELL)]
+        candidate.place = next(
+            (each for each in rivals if _overlap(box, boxes[each]) >= SAME_WIDGET), len(boxes)
         )
-        areas = (some[:, 2:] - some[:, :2]).prod(axis=1)
-        candidate.place = int(np.argmax(shared >= SAME_WIDGET * (areas + areas[-1] - shared)))
-        placed += candidate.place == placed
+        if candidate.place == len(boxes):
+            boxes.append(box)
+            for cell in product(
+                *(range(int(a // CELL), int(b // CELL) + 1) for a, b in ((left, right), (top, bottom)))
+            ):
+                cells[cell].append(candidate.place)
     return candidates
+
+
+def _overlap(one: list[float], other: list[float]) -> float:
+    """The intersection over the union."""
+    shared = math.prod(max(0, min(one[n + 2], other[n + 2]) - max(one[n], other[n])) for n in (0, 1))
+    return shared / (
+        sum((right - left) * (bottom - top) for left, top, right, bottom in (one, other)) - shared
+    )
