@@ -17,6 +17,7 @@ from graphrec.cli import main
 
 ROOT = Path(__file__).parents[2]
 SERVICE = ROOT / "examples/web_service.py"
+CLICKER = ROOT / "examples/click_button.py"  # tests/flat/test_screen.py gives it a window
 BLOCK = re.compile(r"^ *```python\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -52,7 +53,7 @@ def test_a_pages_python_runs_from_top_to_bottom(page, run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "script", sorted(set(ROOT.glob("examples/*.py")) - {SERVICE}), ids=lambda path: path.name
+    "script", sorted(set(ROOT.glob("examples/*.py")) - {SERVICE, CLICKER}), ids=lambda path: path.name
 )
 def test_an_example_runs(script, run):
     assert run(script)
