@@ -132,7 +132,7 @@ static Light fit_light(const gr_reference *reference, const float *raw, const fl
         sums[3] += weight * own * own, sums[4] += weight * seen * seen;
     }
     const float total = vf_sum(sums[0]) + 1e-6f, own = vf_sum(sums[1]) / total, seen = vf_sum(sums[2]) / total;
-    const float flat = 0.01f * reference->contrast * reference->contrast; /* an even part has no gain of its own */
+    const float flat = 0.001f * reference->contrast * reference->contrast; /* an even part has no gain of its own */
     light.gain = sqrtf((fabsf(vf_sum(sums[4]) / total - seen * seen) + flat) / (fabsf(vf_sum(sums[3]) / total - own * own) + flat));
     light.change = seen - own;
     for (int kind = ON_PART; kind <= ON_BACKGROUND; kind++)

@@ -21,6 +21,7 @@ class Leeway(NamedTuple):
     """As in kernels/patches.h, but gains and the least contrast are shares of the whole copy's."""
 
     reach: float
+    stretches: bool
     least_gain: float
     most_gain: float
     either: bool
@@ -30,12 +31,15 @@ class Leeway(NamedTuple):
     colour: float
 
 
-SAME = Leeway(0.5, 0.7, 1.3, False, 0.35, 0.17, 0.07, 0.05)
+SAME = Leeway(0.5, False, 0.7, 1.3, False, 0.35, 0.17, 0.07, 0.05)
 """At the example's own size: text may be antialiased in another way, and the screenshot may be a JPEG."""
-RESIZED = Leeway(2.0, 0.6, 1.5, False, 0.6, 0.2, 0.08, 0.05)
+RESIZED = Leeway(2.0, True, 0.6, 1.5, False, 0.6, 0.2, 0.08, 0.05)
 """At another size, glyphs are hinted and spaced anew, and frames stay one pixel wide."""
-THEMED = Leeway(1.0, 0.6, 1.5, True, 0.7, 0.18, math.inf, 0.1)
+THEMED = Leeway(1.0, False, 0.6, 1.5, True, 0.7, 0.18, math.inf, 0.1)
 """In another theme only shapes and hues are kept, and frames and shadows are drawn in other ways."""
+OUTLIER, LEAST_FORGIVEN, MOST_FORGIVEN = 1.9, 0.85, 1.35
+"""Hinting at another size disturbs every patch of a text, and a wrong character only its own. So the worst
+may be that many times the typical error, within these bounds."""
 SAME_SIZE = 0.03
 EXACT = 0.05
 """An error that needs no second opinion."""
@@ -54,6 +58,12 @@ BACKGROUND = 0.25
 """Pixels this near to the colour of the border may be background, or a shadow on it."""
 
 
+class Error(NamedTuple):
+    worst: float
+    forgiven: float
+    """As much as a true copy may have."""
+
+
 class Stencil:
     """`planes` are the weight, the luma and, if the example has any, its colour."""
 
@@ -69,43 +79,61 @@ class Stencil:
         self._solid, self._mix = weights == weights.max(), _mix_of_planes(mix)
         self._contrast, *colours = np.ptp(own[:, self._solid], axis=1).tolist()
         self._faintest = FAINTEST + COLOUR_NOISE * max(colours, default=0)
-        self._ink = _ink(own[0][self._solid])
+        paper = _median(own[0][self._solid])
+        ink = np.abs(own[0] - paper) * self._solid
+        self._inked, self._bare = (
+            grown(ink > ink.max() / 2, 2) & self._solid,
+            (ink <= ink.max() / 8) & self._solid,
+        )
+        self._ink = self._ink_of(own[0])
 
-    def error(self, scene: Scene, matrix: Array, either: bool, limit: float) -> float:
-        """Of the copy that a matrix leads to from the cutout's pixels: 1 is as much as is forgiven. Above
-        the limit it is only a lower bound."""
+    def error(self, scene: Scene, matrix: Array, either: bool, limit: float) -> Error:
+        """Of the copy that a matrix leads to from the cutout's pixels. Where it is more than `limit` times
+        what is forgiven, it is only a lower bound."""
         _, height, width = self.planes.shape
         margin, (own_height, own_width) = patches.MARGIN, self._shape
         seen = scene.warp(matrix @ self._to_cutout, height + 2 * margin, width + 2 * margin, True)
         inner = seen[0, margin : margin + own_height, margin : margin + own_width]
         resized = abs(matrix[0, 0] - 1) > SAME_SIZE or abs(matrix[1, 0]) > SAME_SIZE
         leeway, planes = (RESIZED, self._without_rim) if resized else (SAME, self.planes)
-        error = self._worst(planes, seen, leeway, 1, limit)
+        limit *= MOST_FORGIVEN if resized else 1
+        error, typical = self._worst(planes, seen, leeway, 1, limit)
         if EXACT < error <= limit and self._contrast > self._faintest:
-            error = max(error, abs(math.log(_ink(inner[self._solid]) / self._ink, INK)))
+            error = max(error, abs(math.log(self._ink_of(inner) / self._ink, INK)))
         if error <= limit and self._mix is not None and len(seen) == 3:
-            error = max(
-                error,
-                self._worst(*_mixed(self._mix, planes, seen), leeway._replace(tone=math.inf), 1, 2 * limit)
-                / 2,
+            mixed = self._worst(
+                *_mixed(self._mix, planes, seen), leeway._replace(tone=math.inf), 1, 2 * limit
             )
+            error = max(error, mixed[0] / 2)  # JPEG keeps one channel far less well than luma
         if either and error > EXACT:
-            gain = float(np.clip(np.ptp(inner[self._solid]) / (self._contrast + 1e-6), *THEMED_CONTRAST))
-            themed = THEMED._replace(reach=max(THEMED.reach, leeway.reach))
-            error = min(error, self._worst(self._without_rim, seen, themed, gain, limit))
-            if error > limit and (recoloured := self._on_background(inner)) is not None:
-                error = min(
-                    error, self._worst(recoloured, seen, RESIZED._replace(reach=leeway.reach), 1, limit)
-                )
-        return error
+            error, typical = min((error, typical), self._themed(seen, inner, leeway, limit))
+        return Error(error, min(max(OUTLIER * typical, LEAST_FORGIVEN), MOST_FORGIVEN) if resized else 1)
 
-    def _worst(self, planes: Array, seen: Array, leeway: Leeway, gain: float, limit: float) -> float:
-        """Both ways, since a patch of the example could step aside from ink that only the copy has."""
+    def _themed(self, seen: Array, inner: Array, usual: Leeway, limit: float) -> tuple[float, float]:
+        values, (least, most) = inner[self._solid], THEMED_CONTRAST
+        gain = min(max(float(values.max() - values.min()) / (self._contrast + 1e-6), least), most)
+        errors = self._worst(
+            self._without_rim, seen, THEMED._replace(reach=max(THEMED.reach, usual.reach), stretches=usual.stretches), gain, limit
+        )
+        if errors[0] > 1 and (recoloured := self._on_background(inner)) is not None:
+            errors = min(errors, self._worst(recoloured, seen, RESIZED._replace(reach=usual.reach, stretches=usual.stretches), 1, limit))
+        return errors
 
-        def one_way(planes: Array, seen: Array, gain: float, contrast: float) -> float:
-            reach, least_gain, most_gain, either, share, *rest = leeway
+    def _ink_of(self, luma: Array) -> float:
+        """How heavily the boldest strokes are drawn on the commonest shade. Blur does not change it."""
+        return float(np.abs(luma[self._inked] - _median(luma[self._bare])).sum()) + 1 / 255
+
+    def _worst(
+        self, planes: Array, seen: Array, leeway: Leeway, gain: float, limit: float
+    ) -> tuple[float, float]:
+        """The worst error and the typical one. Both ways, since a patch of the example could step aside
+        from ink that only the copy has."""
+
+        def one_way(planes: Array, seen: Array, gain: float, contrast: float) -> tuple[float, float]:
+            reach, stretches, least_gain, most_gain, either, share, *rest = leeway
             scaled = (
                 reach,
+                stretches,
                 least_gain * gain,
                 most_gain * gain,
                 either,
@@ -114,12 +142,13 @@ class Stencil:
             )
             return patches.worst_patch(planes, seen, scaled, limit)
 
-        error, margin = one_way(planes, seen, gain, gain * self._contrast), patches.MARGIN
-        if leeway.reach < 1 or not EXACT < error <= limit:
-            return error
+        errors, margin = one_way(planes, seen, gain, gain * self._contrast), patches.MARGIN
+        if leeway.reach < 1 or not EXACT < errors[0] <= limit:
+            return errors
         copy = np.concatenate([planes[:1], seen[:, margin:-margin, margin:-margin]])
         example = np.pad(planes[1:], [(0, 0), (margin, margin), (margin, margin)], "edge")
-        return max(error, one_way(copy, example, 1 / gain, self._contrast))
+        worst, typical = one_way(copy, example, 1 / gain, self._contrast)
+        return max(errors[0], worst), max(errors[1], typical)
 
     @kept
     def _without_rim(self) -> Array:
@@ -159,10 +188,8 @@ def _mixed(mix: Array, planes: Array, seen: Array) -> tuple[Array, Array]:
     return np.stack([planes[0], np.tensordot(mix, planes[1:], 1)]), np.tensordot(mix, seen, 1)[None]
 
 
-def _ink(values: Array) -> float:
-    """How much is drawn on the commonest shade. Blur does not change it."""
-    middle = np.partition(values, len(values) // 2)[len(values) // 2]
-    return float(np.abs(values - middle).mean()) + 1 / 255
+def _median(values: Array) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def _mix_of_planes(mix: pyramids.Mix) -> Array | None:

@@ -12,13 +12,15 @@ from graphrec import geometry
 from graphrec.api import Candidate, Gallery, Lookup, Query, Verifier
 
 from ..flat.scene import Scene
-from ..flat.stencil import stencil_of
+from ..flat.stencil import LEAST_FORGIVEN, Error, stencil_of
 
 SAME_WIDGET = 0.5
 """Two candidates are rivals if their boxes share this much of their union. An icon within a button is
 none."""
 CELL = 64
 """Pixels of the grid by which rivals are looked up."""
+BESIDE_THE_BEST = 1.15
+"""One screen draws all copies alike, so a resized one is forgiven only this times the error of the best."""
 DIFFERS = "it differs from the example"
 HOPELESS = 0.02
 """Scores are not worked out below this."""
@@ -41,21 +43,28 @@ class Strict(Verifier):
         )
         limit = math.sqrt(-math.log2(least))
 
-        def compare(candidate: Candidate) -> Candidate:
-            position, votes = candidate.example, candidate.score
-            cutout = examples[position].cutout
+        def error_of(candidate: Candidate) -> Error:
+            cutout = examples[candidate.example].cutout
             matrix = to_pixels @ candidate.matrix @ cutout.matrix
-            error = stencil_of(cutout, math.hypot(matrix[0, 0], matrix[1, 0])).error(
+            return stencil_of(cutout, math.hypot(matrix[0, 0], matrix[1, 0])).error(
                 scene, matrix, either, limit
             )
-            if error > limit:
+
+        errors, best = list(query.work.map(error_of, candidates)), defaultdict[int, float](lambda: math.inf)
+        for candidate, error in zip(candidates, errors, strict=True):
+            best[candidate.example] = min(best[candidate.example], error.worst)
+
+        def scored(candidate: Candidate, error: Error) -> Candidate:
+            position, votes, forgiven = candidate.example, candidate.score, error.forgiven
+            if forgiven != 1:
+                forgiven = min(forgiven, max(LEAST_FORGIVEN, BESIDE_THE_BEST * best[position]))
+            if (excess := error.worst / forgiven) > limit:
                 return Candidate(
                     position, HOPELESS * votes, candidate.matrix, votes, rejected=DIFFERS, place=-1
                 )
-            return Candidate(position, 2 ** -(error * error), candidate.matrix, votes)
+            return Candidate(position, 2 ** -(excess * excess), candidate.matrix, votes)
 
-        compared = sorted(query.work.map(compare, candidates), key=lambda each: -each.score)
-        return _placed(examples, compared)
+        return _placed(examples, sorted(map(scored, candidates, errors), key=lambda each: -each.score))
 
 
 def _placed(examples: Gallery, candidates: list[Candidate]) -> list[Candidate]:

@@ -54,7 +54,7 @@ def test_blobs_are_the_pieces_that_have_enough_sure_pixels():
 def worst(example, seen, reach=0, either=False, limit=np.inf):
     planes = np.stack([np.ones_like(example), example])
     framed = np.pad(seen, patches.MARGIN, "edge")[None]
-    return patches.worst_patch(planes, framed, (reach, 0.7, 1.3, either, 0.3, 0.2, np.inf, 1), limit)
+    return patches.worst_patch(planes, framed, (reach, reach > 1, 0.7, 1.3, either, 0.3, 0.2, np.inf, 1), limit)[0]
 
 
 def test_the_worst_cell_has_the_least_error_of_its_patches(level):
@@ -82,7 +82,7 @@ def test_patches_may_move_and_change_sign_only_if_allowed(level):
 def test_no_pixel_is_too_wild(level):
     seen = spoiled(RNG, pixels.planes(PICTURE))
     assert compare(seen)[1].shape == (2, 40, 48)
-    assert not worst(spoiled(RNG, seen[1]), seen[0], reach=2.9) < 0
+    assert not worst(spoiled(RNG, seen[1]), seen[0], reach=2) < 0
     with pytest.raises(ValueError, match="size"):
         compare(seen[:, 1:].copy())
     with pytest.raises(ValueError, match="far"):
@@ -90,7 +90,7 @@ def test_no_pixel_is_too_wild(level):
 
 
 def test_contours_enclose_exactly_a_masks_pixels():
-    mask = PICTURE[..., 0] > 128
+    mask = PICTURE[..., 0] > 110
     areas = [
         np.sum(x * np.roll(y, -1) - y * np.roll(x, -1)) / 2 for x, y in (each.T for each in contours(mask, 0))
     ]

@@ -121,7 +121,7 @@ def cut(image, number):
 def buttons_found(detections, zoom=1):
     """The numbers of the buttons on which they lie."""
     middles = np.array([np.reshape(box_of(n), (2, 2)).mean(axis=0) * zoom for n in range(8)])
-    distances = [np.hypot(*(middles - each.center).T) for each in detections]
+    distances = [np.hypot(*(middles - np.reshape(each.box, (2, 2)).mean(axis=0)).T) for each in detections]
     assert all(each.min() < 3 * zoom for each in distances)
     return sorted(int(each.argmin()) for each in distances)
 
