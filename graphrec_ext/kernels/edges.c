@@ -14,13 +14,12 @@ enum { SHORTS = 2 * VW, ROW_VECTORS = GR_TILE_WIDTH / SHORTS, STAGES = GR_MOST_P
 enum { NO_SCORE = -32768, NO_PEAK = -1 };
 enum { NEAR_TURNS = 2 }; /* a peak also shows this many steps to either side */
 
-
-
 void GR_KERNEL(gr_mix)(const uint8_t *restrict colours, size_t count, const uint8_t *weights, uint8_t *restrict out) {
     const uint16_t red = weights[0], green = weights[1], blue = weights[2];
     size_t i = 0;
 #if GR_X86 > 0 /* compilers take three times as long to part the channels */
-    const __m256i spread = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11));
+    const __m256i spread =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11));
     const __m256i factors = _mm256_set1_epi32(red | green << 8 | blue << 16);
     for (; i + 34 <= count; i += 32) {
         __m256i pairs[4];

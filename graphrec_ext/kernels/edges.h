@@ -4,22 +4,22 @@
 #include "levels.h"
 
 enum {
-    GR_UNIT = 31,         /* the length of a full direction in a field, whose bytes are GR_ZERO + that */
-    GR_ZERO = 32,         /* no direction */
-    GR_POINT_UNIT = 15,   /* the same in a template, so that GR_MOST_POINTS products fit in 16 bits */
-    GR_MOST_POINTS = 64,  /* of one pose */
-    GR_STAGE = 4,         /* points between two looks at the running sum */
-    GR_TILE_WIDTH = 64,   /* places scored at once: two to eight vectors of sums */
-    GR_TILE_HEIGHT = 34,  /* so that a tile's share of the field stays in the first cache */
+    GR_UNIT = 31,        /* the length of a full direction in a field, whose bytes are GR_ZERO + that */
+    GR_ZERO = 32,        /* no direction */
+    GR_POINT_UNIT = 15,  /* the same in a template, so that GR_MOST_POINTS products fit in 16 bits */
+    GR_MOST_POINTS = 64, /* of one pose */
+    GR_STAGE = 4,        /* points between two looks at the running sum */
+    GR_TILE_WIDTH = 64,  /* places scored at once: two to eight vectors of sums */
+    GR_TILE_HEIGHT = 34, /* so that a tile's share of the field stays in the first cache */
 };
 
 /* A template at one turn and size. */
 typedef struct {
-    int32_t group;       /* the poses of one template are consecutive, and share this */
-    int32_t turn, size;  /* its steps on those two axes */
-    int32_t turns;       /* how many steps lead back to the first turn; 0 if none do */
-    int32_t stages;      /* its points, in stages */
-    int32_t perfect;     /* the sum that a true copy is expected to reach */
+    int32_t group;                           /* the poses of one template are consecutive, and share this */
+    int32_t turn, size;                      /* its steps on those two axes */
+    int32_t turns;                           /* how many steps lead back to the first turn; 0 if none do */
+    int32_t stages;                          /* its points, in stages */
+    int32_t perfect;                         /* the sum that a true copy is expected to reach */
     int32_t bars[GR_MOST_POINTS / GR_STAGE]; /* what the sum must exceed after each stage */
 } gr_pose;
 

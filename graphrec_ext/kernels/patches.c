@@ -16,7 +16,7 @@ static const float SHIFT_COST = 0.3f;   /* the error of moving a pixel, or patch
 static const float COARSE_STEP = 0.5f;  /* pixels between the shifts that are tried first */
 static const float STRETCH = 0.14f;     /* hinting moves a stem or the top of a glyph by one pixel in seven */
 static const float WORTH_STRETCHING = 0.6f, MIDDLE = (GR_PATCH - 1) / 2.0f;
-static const float EDGE_SHARE = 0.15f;  /* of a patch's range, by which ink and JPEG may move its mean */
+static const float EDGE_SHARE = 0.15f; /* of a patch's range, by which ink and JPEG may move its mean */
 
 typedef struct {
     vf weights[VECTORS], values[VECTORS]; /* less their mean */
@@ -29,7 +29,8 @@ typedef struct {
 } Shift;
 
 GR_INLINE void gather(const float *from, ptrdiff_t stride, vf *to) {
-    for (int row = 0; row < GR_PATCH; row++) memcpy((float *)to + row * GR_PATCH, from + row * stride, GR_PATCH * sizeof(float));
+    for (int row = 0; row < GR_PATCH; row++)
+        memcpy((float *)to + row * GR_PATCH, from + row * stride, GR_PATCH * sizeof(float));
 }
 
 GR_INLINE void gather_shifted(const float *from, ptrdiff_t stride, float x, float y, vf *to) {
@@ -85,9 +86,11 @@ static float shape_error(const Patch *patch, const vf *seen, float mean, const g
     const float fitted = vf_sum(product) / patch->square, sign = leeway->either && fitted < 0 ? -1 : 1;
     const float gain = sign * fminf(fmaxf(sign * fitted, leeway->least_gain), leeway->most_gain);
     float framed[AREA + 2 * GR_PATCH] = {0}, down[AREA + 2] = {0}, *misses = framed + GR_PATCH;
-    for (int i = 0; i < VECTORS; i++) vf_store(misses + i * VW, patch->weights[i] * (seen[i] - mean - gain * patch->values[i]));
+    for (int i = 0; i < VECTORS; i++)
+        vf_store(misses + i * VW, patch->weights[i] * (seen[i] - mean - gain * patch->values[i]));
     for (int i = 0; i < AREA; i += VW)
-        vf_store(down + 1 + i, vf_load(misses + i - GR_PATCH) + 2.0f * vf_load(misses + i) + vf_load(misses + i + GR_PATCH));
+        vf_store(down + 1 + i,
+                 vf_load(misses + i - GR_PATCH) + 2.0f * vf_load(misses + i) + vf_load(misses + i + GR_PATCH));
     for (int i = 0; i < AREA; i += VW) {
         const vi column = (vi_lanes() + i) & (GR_PATCH - 1);
         const vf left = vf_select(column > 0, vf_load(down + i), (vf){0});
@@ -162,8 +165,8 @@ static int read_patch(const float *example, size_t plane, ptrdiff_t stride, Patc
 }
 
 /* Of one plane of colour. Either may be NULL, for grey. */
-static float colour_error(const Patch *patch, const float *example, ptrdiff_t width, const float *seen, ptrdiff_t stride,
-                          Shift shift, const gr_leeway *leeway) {
+static float colour_error(const Patch *patch, const float *example, ptrdiff_t width, const float *seen,
+                          ptrdiff_t stride, Shift shift, const gr_leeway *leeway) {
     vf values[VECTORS];
     float own = 0, range = 0, other = 0;
     if (example) gather(example, width, values), own = mean_of(patch, values), range = range_of(patch, values, own);
@@ -172,8 +175,9 @@ static float colour_error(const Patch *patch, const float *example, ptrdiff_t wi
     return sparse * fabsf(other - own) / (leeway->colour + EDGE_SHARE * range);
 }
 
-float GR_KERNEL(gr_worst_patch)(const float *example, int example_planes, const float *seen, int seen_planes, int height,
-                                int width, const gr_leeway *leeway, float limit, float *errors, float *typical) {
+float GR_KERNEL(gr_worst_patch)(const float *example, int example_planes, const float *seen, int seen_planes,
+                                int height, int width, const gr_leeway *leeway, float limit, float *errors,
+                                float *typical) {
     const int rows = height / GR_PATCH_STEP - 1, columns = width / GR_PATCH_STEP - 1;
     const ptrdiff_t stride = width + 2 * GR_PATCH_MARGIN;
     const size_t plane = (size_t)height * width, seen_plane = (height + 2 * GR_PATCH_MARGIN) * stride;
@@ -195,8 +199,9 @@ float GR_KERNEL(gr_worst_patch)(const float *example, int example_planes, const 
                     shift = best_shift(trial, shift), error = shift.error;
                     sum += patch.square * error, weight += patch.square;
                     for (int k = 1; k < 3; k++)
-                        error = fmaxf(error, colour_error(&patch, example_planes > 2 ? from + (k + 1) * plane : NULL, width,
-                                                          seen_planes > 1 ? at + k * seen_plane : NULL, stride, shift, leeway));
+                        error = fmaxf(error, colour_error(&patch, example_planes > 2 ? from + (k + 1) * plane : NULL,
+                                                          width, seen_planes > 1 ? at + k * seen_plane : NULL, stride,
+                                                          shift, leeway));
                 }
             }
             own[column + 1] = error;

@@ -20,10 +20,10 @@ static const float ODD = 1.1f, USUAL = 0.4f; /* the same for the logarithm of a 
 static const float WIDEST_GAIN = 1.2f;       /* bounds the logarithm of the usual gain, which rules out faint ghosts */
 static const float DIM = -3.2f, CLEAR = -2.5f; /* that of a probe on an unknown background: a twelfth is clear */
 static const float FIRST_SPREAD = 1.0f, LEAST_SPREAD = 0.3f; /* of Cauchy's weights, in taps */
-static const float TOGETHER = 0.4f;          /* the share of the score that is the correlation of all taps */
-static const float HOPE = 0.25f;             /* the share of the bar that a further step may still bring */
-static const double DAMPING = 3e-4;          /* holds what the edges leave open, such as a disc's turn */
-static const double SETTLED = 0.02;          /* a step of this many taps is the last */
+static const float TOGETHER = 0.4f; /* the share of the score that is the correlation of all taps */
+static const float HOPE = 0.25f;    /* the share of the bar that a further step may still bring */
+static const double DAMPING = 3e-4; /* holds what the edges leave open, such as a disc's turn */
+static const double SETTLED = 0.02; /* a step of this many taps is the last */
 
 typedef struct {
     float correlation[GR_MOST_PROBES], gain[GR_MOST_PROBES], shift[GR_MOST_PROBES];
@@ -34,7 +34,8 @@ typedef struct {
 
 GR_INLINE vf bilinear(const gr_grey *image, vf x, vf y) {
     x = vf_clip(x, 0, image->width - 1), y = vf_clip(y, 0, image->height - 1);
-    const vi column = vi_from(vf_min(x, vf_splat(image->width - 2))), row = vi_from(vf_min(y, vf_splat(image->height - 2)));
+    const vi column = vi_from(vf_min(x, vf_splat(image->width - 2))),
+             row = vi_from(vf_min(y, vf_splat(image->height - 2)));
     int32_t at[VW];
     vi_store(at, row * image->width + column);
     vs both;
@@ -72,13 +73,15 @@ static void read_probes(const gr_grey *image, int level, const gr_probes *probes
         for (int k = 0; k < GR_TAPS; k++) {
             const float along = k - GR_TAPS / 2;
             if (!along) continue;
-            const vf value = bilinear(image, x + along * dx, y + along * dy) - middle, share = ROW(GR_WINDOW + k) * value;
+            const vf value = bilinear(image, x + along * dx, y + along * dy) - middle,
+                     share = ROW(GR_WINDOW + k) * value;
             mean += share, square += share * value;
             shape += ROW(GR_SHAPE + k) * value, slope += ROW(GR_SLOPE + k) * value;
         }
         const vi inside = (x > -0.5f) & (x < image->width - 0.5f) & (y > -0.5f) & (y < image->height - 0.5f);
         const vi flipped = (shape < 0) & (either ? vi_splat(-1) : ROW(GR_EITHER) > 0);
-        shape = vf_select(inside, vf_select(flipped, -shape, shape), (vf){0}), slope = vf_select(flipped, -slope, slope);
+        shape = vf_select(inside, vf_select(flipped, -shape, shape), (vf){0}),
+        slope = vf_select(flipped, -slope, slope);
         const vf variance = vf_max(square - mean * mean, vf_splat(1e-3f)), correlation = shape / vf_sqrt(variance);
         const vf seen = vf_select(inside, ROW(GR_WEIGHT), (vf){0}), p = mean + middle - 128.0f, t = ROW(GR_MEAN);
         within[0] += seen * variance, within[1] += seen * ROW(GR_CONTRAST) * ROW(GR_CONTRAST);
@@ -106,7 +109,8 @@ static void read_probes(const gr_grey *image, int level, const gr_probes *probes
 GR_INLINE vf agreement(const gr_probes *probes, const Readings *readings, int i) {
     const vf gain = vf_load(readings->gain + i);
     const vf clear = ramp(gain, DIM, CLEAR);
-    return vf_select(readings->either | (ROW(GR_EITHER) > 0), clear, ramp(vf_abs(gain - readings->usual_gain), ODD, USUAL));
+    return vf_select(readings->either | (ROW(GR_EITHER) > 0), clear,
+                     ramp(vf_abs(gain - readings->usual_gain), ODD, USUAL));
 }
 
 static double scale_of(const double *pose) { return sqrt(fabs(pose[0] * pose[4] - pose[1] * pose[3])); }
@@ -135,7 +139,8 @@ static double step(const gr_probes *probes, const Readings *readings, const gr_f
     *spread = fmaxf(LEAST_SPREAD, fminf(*spread, 3 * vf_sum(misses) / weight));
     const double dx = rows[0][4] * probes->spacing, dy = rows[1][4] * probes->spacing, scale = scale_of(pose);
     const double turn = rows[2][4] * probes->spacing * per_radius;
-    const double zoom = fmin(fmax(scale * (1 + rows[3][4] * probes->spacing * per_radius), freedom->least), freedom->most) / scale;
+    const double zoom =
+        fmin(fmax(scale * (1 + rows[3][4] * probes->spacing * per_radius), freedom->least), freedom->most) / scale;
     const double cosine = zoom * cos(turn), sine = zoom * sin(turn);
     for (double *row = pose; row < pose + 6; row += 3) {
         const double a = row[0], b = row[1];
@@ -147,12 +152,14 @@ static double step(const gr_probes *probes, const Readings *readings, const gr_f
 static float score_of(const gr_probes *probes, const Readings *readings, float *shares) {
     vf sum = {0};
     for (int i = 0; i < probes->count; i += VW) {
-        const vf share = ROW(GR_WEIGHT) * ramp(vf_load(readings->correlation + i), POOR, GOOD) * agreement(probes, readings, i);
+        const vf share =
+            ROW(GR_WEIGHT) * ramp(vf_load(readings->correlation + i), POOR, GOOD) * agreement(probes, readings, i);
         vf_store(shares + i, share);
         sum += share;
     }
     const float found = fminf(vf_sum(sum), 1);
-    return (1 - TOGETHER) * found + TOGETHER * (readings->either ? found * found : fminf(readings->together, 2 * found));
+    return (1 - TOGETHER) * found +
+           TOGETHER * (readings->either ? found * found : fminf(readings->together, 2 * found));
 }
 
 float GR_KERNEL(gr_settle)(const gr_grey *pyramid, int levels, const gr_probes *probes, const gr_freedom *freedom,

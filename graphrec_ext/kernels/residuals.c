@@ -25,8 +25,8 @@ static const float SATURATION = 1.7f;   /* the factor by which gamma may change 
 static const float CAUCHY = 3.5f;       /* medians of |residual| at which a sample has half its weight */
 static const float RIDGE = 2e-5f;       /* holds terms that a plain part cannot tell apart */
 static const float ROUNDING = 1.0f / 255;
-static const float WORST = 0.5f;        /* the most that one pixel adds to the misfit, as a share of the contrast */
-static const float EXPOSURE = 0.01f;    /* the misfit of a whole change of brightness: it only parts equal shapes */
+static const float WORST = 0.5f;     /* the most that one pixel adds to the misfit, as a share of the contrast */
+static const float EXPOSURE = 0.01f; /* the misfit of a whole change of brightness: it only parts equal shapes */
 
 /* The filter 1 2 1 both ways. Rows run into each other, so the rim is of no use. */
 static void smooth(const float *restrict from, ptrdiff_t height, ptrdiff_t width, float *restrict to) {
@@ -133,11 +133,13 @@ static Light fit_light(const gr_reference *reference, const float *raw, const fl
     }
     const float total = vf_sum(sums[0]) + 1e-6f, own = vf_sum(sums[1]) / total, seen = vf_sum(sums[2]) / total;
     const float flat = 0.001f * reference->contrast * reference->contrast; /* an even part has no gain of its own */
-    light.gain = sqrtf((fabsf(vf_sum(sums[4]) / total - seen * seen) + flat) / (fabsf(vf_sum(sums[3]) / total - own * own) + flat));
+    light.gain = sqrtf((fabsf(vf_sum(sums[4]) / total - seen * seen) + flat) /
+                       (fabsf(vf_sum(sums[3]) / total - own * own) + flat));
     light.change = seen - own;
     for (int kind = ON_PART; kind <= ON_BACKGROUND; kind++)
         light.noise[kind] = DEVIATIONS * median(misses + kind * GR_SAMPLES, used + kind * GR_SAMPLES, GR_SAMPLES);
-    const float roughest = fmaxf(ROUGH * light.gain * reference->contrast, GRAIN * DEVIATIONS * median(grain, used, GR_SAMPLES));
+    const float roughest =
+        fmaxf(ROUGH * light.gain * reference->contrast, GRAIN * DEVIATIONS * median(grain, used, GR_SAMPLES));
     light.noise[ON_PART] = fminf(light.noise[ON_PART], roughest);
     light.colour_gain = reference->colour ? colour_gain(reference, luma + plane, weights, light.gain) : 0;
     for (int i = ON_EDGES * GR_SAMPLES; i < SAMPLES; i++) misses[i] /= light.gain * slopes[i] + ROUNDING;
@@ -170,7 +172,8 @@ float GR_KERNEL(gr_residuals)(const gr_reference *reference, const float *seen, 
             vf excess = miss / (least + light.stray * light.gain * PLANE(GR_STEEPNESS));
             if (reference->colour) {
                 const vf red = light.colour_gain * PLANE(GR_RED), blue = light.colour_gain * PLANE(GR_BLUE);
-                const vf off = vf_max(vf_abs(vf_load(scratch + plane + at) - red), vf_abs(vf_load(scratch + 2 * plane + at) - blue));
+                const vf off = vf_max(vf_abs(vf_load(scratch + plane + at) - red),
+                                      vf_abs(vf_load(scratch + 2 * plane + at) - blue));
                 const vf allowed = least + floor + COLOUR_SHARE * vf_max(vf_abs(red), vf_abs(blue)) +
                                    COLOUR_STRAY * light.gain * PLANE(GR_COLOUR_STEEPNESS);
                 const vi counts = (PLANE(GR_BACKGROUND) < 0.02f) & (off > excess * allowed);

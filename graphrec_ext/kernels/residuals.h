@@ -6,12 +6,14 @@
 /* The planes of a reference. All are smoothed, and grey ones end before GR_RED. */
 enum {
     GR_LUMA,
-    GR_SOFTER, GR_SOFTEST, /* what a little blur adds to luma, and what much blur does */
-    GR_BACKGROUND,         /* how much of a pixel is background */
-    GR_STEEPNESS,          /* luma's steepest slope nearby */
-    GR_ZONE,               /* 0 where nothing is compared, 1 on the part, 2 on its background */
-    GR_VARIATION,          /* how far good copies were seen to differ */
-    GR_RED, GR_BLUE,       /* less luma */
+    GR_SOFTER,
+    GR_SOFTEST,    /* what a little blur adds to luma, and what much blur does */
+    GR_BACKGROUND, /* how much of a pixel is background */
+    GR_STEEPNESS,  /* luma's steepest slope nearby */
+    GR_ZONE,       /* 0 where nothing is compared, 1 on the part, 2 on its background */
+    GR_VARIATION,  /* how far good copies were seen to differ */
+    GR_RED,
+    GR_BLUE, /* less luma */
     GR_COLOUR_STEEPNESS,
     GR_PLANES,
 };

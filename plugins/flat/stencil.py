@@ -113,10 +113,19 @@ class Stencil:
         values, (least, most) = inner[self._solid], THEMED_CONTRAST
         gain = min(max(float(values.max() - values.min()) / (self._contrast + 1e-6), least), most)
         errors = self._worst(
-            self._without_rim, seen, THEMED._replace(reach=max(THEMED.reach, usual.reach), stretches=usual.stretches), gain, limit
+            self._without_rim,
+            seen,
+            THEMED._replace(reach=max(THEMED.reach, usual.reach), stretches=usual.stretches),
+            gain,
+            limit,
         )
         if errors[0] > 1 and (recoloured := self._on_background(inner)) is not None:
-            errors = min(errors, self._worst(recoloured, seen, RESIZED._replace(reach=usual.reach, stretches=usual.stretches), 1, limit))
+            errors = min(
+                errors,
+                self._worst(
+                    recoloured, seen, RESIZED._replace(reach=usual.reach, stretches=usual.stretches), 1, limit
+                ),
+            )
         return errors
 
     def _ink_of(self, luma: Array) -> float:

@@ -54,7 +54,9 @@ def test_blobs_are_the_pieces_that_have_enough_sure_pixels():
 def worst(example, seen, reach=0, either=False, limit=np.inf):
     planes = np.stack([np.ones_like(example), example])
     framed = np.pad(seen, patches.MARGIN, "edge")[None]
-    return patches.worst_patch(planes, framed, (reach, reach > 1, 0.7, 1.3, either, 0.3, 0.2, np.inf, 1), limit)[0]
+    return patches.worst_patch(
+        planes, framed, (reach, reach > 1, 0.7, 1.3, either, 0.3, 0.2, np.inf, 1), limit
+    )[0]
 
 
 def test_the_worst_cell_has_the_least_error_of_its_patches(level):
