@@ -30,23 +30,25 @@ cdef class Edges:
             raise ValueError("probes need places and normals")
         self.probes, self.sectors, self.to_sectors, self.radius = probes, sectors, map_of(matrix), radius
 
-    cdef double claim(self, Edges other, const double *between, const float[::1] shares, uint8_t[::1] claimed, bint either):
+    cdef double claim(
+        self, Edges other, const double *between, const float[::1] shares, uint8_t[::1] claimed, bint either
+    ):
         """Mark the other's probes that lie on these edges, and return their shares."""
         cdef double x, y, total = 0
         cdef float nx, ny
         cdef Py_ssize_t i
-        cdef int bits
+        cdef int bits, height = self.sectors.shape[0], width = self.sectors.shape[1]
         for i in range(0, shares.shape[0], PROBE_STEP):
             x, y = through(between, other.probes[0, i], other.probes[1, i])
-            if not (shares[i] > 0 and -0.5 < x < self.sectors.shape[1] - 0.5 and -0.5 < y < self.sectors.shape[0] - 0.5):
+            if not (shares[i] > 0 and -0.5 < x < width - 0.5 and -0.5 < y < height - 0.5):
                 continue
             if not (bits := self.sectors[<Py_ssize_t> (y + 0.5), <Py_ssize_t> (x + 0.5)]):
                 continue
             if either:
-                bits |= bits << SECTORS // 2 | bits >> SECTORS // 2
+                bits |= (bits << (SECTORS // 2)) | (bits >> (SECTORS // 2))
             nx = between[0] * other.probes[2, i] + between[1] * other.probes[3, i]
             ny = between[3] * other.probes[2, i] + between[4] * other.probes[3, i]
-            if bits >> (<int> rint(atan2f(ny, nx) * SECTORS / (2 * M_PI)) & SECTORS - 1) & 1:
+            if (bits >> (<int> rint(atan2f(ny, nx) * SECTORS / (2 * M_PI)) & (SECTORS - 1))) & 1:
                 claimed[i], total = 1, total + shares[i]
         return total
 
@@ -99,7 +101,7 @@ def distinct(const double[:, :, ::1] poses not None, double radius, double reach
     """The positions of the poses that differ from each kept one before them: by more than `reach` in where they put
     the origin, or in how far they carry a point at this radius from it."""
     cdef Py_ssize_t index, other, i, column, row
-    cdef double apart
+    cdef double apart, gap
     cdef dict grid = {}
     cdef list kept = []
     if poses.shape[1] != 3 or poses.shape[2] != 3 or not reach > 0:
@@ -109,7 +111,8 @@ def distinct(const double[:, :, ::1] poses not None, double radius, double reach
         for other in grid.get((column, row), ()):
             apart = 0
             for i in range(6):
-                apart = max(apart, fabs(poses[index, i // 3, i % 3] - poses[other, i // 3, i % 3]) * (1 if i % 3 == 2 else radius))
+                gap = fabs(poses[index, i // 3, i % 3] - poses[other, i // 3, i % 3])
+                apart = max(apart, gap if i % 3 == 2 else gap * radius)
             if apart <= reach:
                 break
         else:

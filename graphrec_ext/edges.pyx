@@ -77,7 +77,8 @@ cdef class Bank:
     def __cinit__(self, poses, points):
         if poses.dtype != POSE or not len(poses) or points.shape != (len(poses), GR_MOST_POINTS, 4):
             raise ValueError("a bank needs poses, and a full list of points for each")
-        if poses["stages"].min() < 1 or poses["stages"].max() > GR_MOST_POINTS // GR_STAGE or poses["perfect"].min() < 1:
+        stages = poses["stages"]
+        if stages.min() < 1 or stages.max() > GR_MOST_POINTS // GR_STAGE or poses["perfect"].min() < 1:
             raise ValueError("a pose has no points, or too many")
         self.poses, self.points = poses.copy().view(np.uint8), points.copy()
         self.reach_x, self.reach_y = np.abs(points[..., :2].astype(int)).max(axis=(0, 1))

@@ -24,7 +24,7 @@ def worst_patch(const float[:, :, ::1] example not None, const float[:, :, ::1] 
     cdef gr_leeway given
     (given.reach, given.stretches, given.least_gain, given.most_gain, given.either, given.least_contrast,
      given.shape, given.tone, given.colour) = leeway
-    if example.shape[0] not in (2, 4) or min(height, width) < GR_PATCH or height % GR_PATCH_STEP or width % GR_PATCH_STEP:
+    if example.shape[0] not in (2, 4) or min(height, width) < SIDE or height % STEP or width % STEP:
         raise ValueError("those are not the planes of an example")
     if seen.shape[0] not in (1, 3) or (seen.shape[1], seen.shape[2]) != (height + 2 * MARGIN, width + 2 * MARGIN):
         raise ValueError("a copy must have its example's size and a margin")
@@ -34,7 +34,7 @@ def worst_patch(const float[:, :, ::1] example not None, const float[:, :, ::1] 
     cdef float worst, typical
     with nogil:
         worst = gr_worst_patch(current_level())(
-            &example[0, 0, 0], example.shape[0], &seen[0, 0, 0], seen.shape[0], height, width, &given, limit, &errors[0],
-            &typical,
+            &example[0, 0, 0], example.shape[0], &seen[0, 0, 0], seen.shape[0], height, width, &given, limit,
+            &errors[0], &typical,
         )
     return worst, typical

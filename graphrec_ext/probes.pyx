@@ -49,8 +49,8 @@ cdef class Levels:
             self.count += 1
 
     def settle(
-        self, const float[:, ::1] table not None, float spacing, double radius, poses, int steps, float bar, bint either,
-        bint turns, double least, double most,
+        self, const float[:, ::1] table not None, float spacing, double radius, poses, int steps, float bar,
+        bint either, bint turns, double least, double most,
     ):
         """Move poses (N, 3, 3) by up to so many steps, at scales from `least` to `most`. One that is not
         on its way to the bar is given up.

@@ -14,7 +14,9 @@ cdef extern from "residuals.h" nogil:
         const int32_t *samples
         int height, width, colour
         float contrast
-    ctypedef float (*gr_residuals_t)(const gr_reference *, const float *, const float *, float *, float *) noexcept nogil
+    ctypedef float (*gr_residuals_t)(
+        const gr_reference *, const float *, const float *, float *, float *
+    ) noexcept nogil
     gr_residuals_t gr_residuals(int level)
 
 SAMPLES = GR_SAMPLES

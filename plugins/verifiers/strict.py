@@ -69,7 +69,7 @@ class Strict(Verifier):
 
 def _placed(examples: Gallery, candidates: list[Candidate]) -> list[Candidate]:
     """Best first, each with the number of its widget."""
-    boxes, cells = list[list[float]](), defaultdict[tuple[int, int], list[int]](list)
+    boxes, cells = list[list[float]](), defaultdict[tuple[int, ...], list[int]](list)
     for candidate in candidates:
         if candidate.rejected:
             continue

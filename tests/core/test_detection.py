@@ -59,5 +59,6 @@ def test_to_dict_is_json(recognizer):
         assert json.loads(json.dumps(found.to_dict(), allow_nan=False)) == found.to_dict()
         assert {field.name for field in dataclasses.fields(Detection)} - found.to_dict().keys() == {
             "outline",
-            "graph",
+            "example_contours",
+        "graph",
         }
