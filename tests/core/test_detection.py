@@ -60,5 +60,5 @@ def test_to_dict_is_json(recognizer):
         assert {field.name for field in dataclasses.fields(Detection)} - found.to_dict().keys() == {
             "outline",
             "example_contours",
-        "graph",
+            "graph",
         }
