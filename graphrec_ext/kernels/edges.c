@@ -12,7 +12,8 @@
 
 enum { SHORTS = 2 * VW, ROW_VECTORS = GR_TILE_WIDTH / SHORTS, STAGES = GR_MOST_POINTS / GR_STAGE };
 enum { NO_SCORE = -32768, NO_PEAK = -1 };
-enum { NEAR_TURNS = 2 }; /* a peak also shows this many steps to either side */
+enum { SIZES_AT_ONCE = 5 }; /* the cost of sifting peaks grows with the square of this */
+enum { NEAR_TURNS = 2 };    /* a peak also shows this many steps to either side */
 
 void GR_KERNEL(gr_mix)(const uint8_t *restrict colours, size_t count, const uint8_t *weights, uint8_t *restrict out) {
     const uint16_t red = weights[0], green = weights[1], blue = weights[2];
@@ -182,6 +183,10 @@ GR_INLINE int are_neighbours(const gr_pose *a, const gr_pose *b) {
     return abs(a->size - b->size) <= 1 && (apart <= NEAR_TURNS || (a->turns && a->turns - apart <= NEAR_TURNS));
 }
 
+GR_INLINE int are_sifted_together(const gr_pose *a, const gr_pose *b) {
+    return a->group == b->group && a->size / SIZES_AT_ONCE == b->size / SIZES_AT_ONCE;
+}
+
 /* Of one template's peaks in a tile, keep those that no neighbour in place, turn and size beats.
  * `last` is NO_PEAK everywhere, before and after. */
 static void keep_best(Peaks *peaks, ptrdiff_t first, const gr_pose *poses, int32_t last[][GR_TILE_WIDTH]) {
@@ -206,6 +211,16 @@ static void keep_best(Peaks *peaks, ptrdiff_t first, const gr_pose *poses, int32
     }
 }
 
+/* Exact: where a field is empty every sum is 0, which passes no last bar. Half of a screen is often so. */
+static int is_empty(const uint16_t *corner, ptrdiff_t stride, int columns, int rows) {
+    for (int y = 0; y < rows; y++) {
+        uint16_t bits = 0;
+        for (int x = 0; x < columns; x++) bits |= corner[y * stride + x] ^ (GR_ZERO * 0x0101);
+        if (bits) return 0;
+    }
+    return 1;
+}
+
 ptrdiff_t GR_KERNEL(gr_scan)(const uint16_t *field, ptrdiff_t stride, int width, int top, int bottom,
                              const gr_pose *poses, const gr_point *points, int count, gr_peak **found) {
     int32_t last[GR_TILE_HEIGHT][GR_TILE_WIDTH];
@@ -214,14 +229,21 @@ ptrdiff_t GR_KERNEL(gr_scan)(const uint16_t *field, ptrdiff_t stride, int width,
     Plan *plans = malloc(count * sizeof(Plan) + 1);
     int fine = plans != NULL;
     for (int i = 0; fine && i < count; i++) make_plan(points + (size_t)i * GR_MOST_POINTS, stride, plans + i);
+    int across = 0, down = 0;
+    for (size_t i = 0; i < (size_t)count * GR_MOST_POINTS; i++) {
+        across = abs(points[i].x) > across ? abs(points[i].x) : across;
+        down = abs(points[i].y) > down ? abs(points[i].y) : down;
+    }
     for (int y = top - 1; fine && y < bottom - 1; y += GR_TILE_HEIGHT - 2)
         for (int x = -1; fine && x < width - 1; x += GR_TILE_WIDTH - 2) {
             const int rows = bottom + 1 - y < GR_TILE_HEIGHT ? bottom + 1 - y : GR_TILE_HEIGHT;
             const int columns = width + 1 - x < GR_TILE_WIDTH ? width + 1 - x : GR_TILE_WIDTH;
+            if (is_empty(field + (y - down) * stride + x - across, stride, columns + 2 * across, rows + 2 * down))
+                continue;
             ptrdiff_t first = peaks.count;
             for (int i = 0; fine && i < count; i++) {
                 fine = tile_peaks(field + y * stride + x, stride, columns, rows, poses, plans, i, &peaks);
-                if (peaks.count == first || (i + 1 < count && poses[i + 1].group == poses[i].group)) continue;
+                if (peaks.count == first || (i + 1 < count && are_sifted_together(poses + i, poses + i + 1))) continue;
                 keep_best(&peaks, first, poses, last);
                 for (; first < peaks.count; first++) peaks.items[first].x += x, peaks.items[first].y += y;
             }

@@ -179,6 +179,7 @@ float GR_KERNEL(gr_residuals)(const gr_reference *reference, const float *seen, 
                 const vi counts = (PLANE(GR_BACKGROUND) < 0.02f) & (off > excess * allowed);
                 miss = vf_select(counts, vf_max(miss, off), miss), excess = vf_select(counts, off / allowed, excess);
             }
+            excess = vf_select(zone > 2, vf_min(excess, vf_splat(1)), excess); /* a burr may reach there; dirt stays */
             const vi compared = (zone > 0) & (ignored ? vf_load(ignored + at) <= 0.5f : vi_splat(-1));
             miss = vf_select(compared, miss * (1 / contrast), (vf){0});
             vf_store(out + at, vf_select(compared, excess, (vf){0}));

@@ -10,7 +10,7 @@ enum {
     GR_SOFTEST,    /* what a little blur adds to luma, and what much blur does */
     GR_BACKGROUND, /* how much of a pixel is background */
     GR_STEEPNESS,  /* luma's steepest slope nearby */
-    GR_ZONE,       /* 0 where nothing is compared, 1 on the part, 2 on its background */
+    GR_ZONE,       /* 0 where nothing is compared, 1 on the part, 2 on the background at it, 3 farther off */
     GR_VARIATION,  /* how far good copies were seen to differ */
     GR_RED,
     GR_BLUE, /* less luma */

@@ -22,6 +22,9 @@ WIDEST_TURN, WIDEST_ZOOM = 12.0, 1.12
 """The largest steps, in degrees and as a factor."""
 COARSER = 0.25
 """A size between two levels is sought on the coarser if it is within this many octaves of it."""
+CHANCE, HIGHEST_SHARE = 2.1, 0.75
+"""Over n random directions, three standard deviations are this over sqrt(n). A bar is raised to it, up to
+that."""
 FACING = 2.0
 """Points whose edges cross count as twice this many pixels apart, so that the ends of a rod are not passed
 over."""
@@ -164,7 +167,8 @@ def _poses(
     listed[:, : len(points)] = np.stack([placed.real, placed.imag, stored.real, stored.imag], axis=2)
     perfect = edges.UNIT * (stored * vectors.conj()).real.sum(axis=1)
     counts = np.minimum(np.arange(1, edges.MOST_POINTS // edges.STAGE + 1) * edges.STAGE, len(points))
-    shares = (bar.share * counts - bar.caution * np.sqrt(counts * (1 - counts / len(points)))) / len(points)
+    share = max(bar.share, min(CHANCE / math.sqrt(len(points)), HIGHEST_SHARE))
+    shares = (share * counts - bar.caution * np.sqrt(counts * (1 - counts / len(points)))) / len(points)
     table = np.zeros(len(angles), edges.POSE)
     table["turn"], table["turns"] = np.arange(len(angles)), len(angles) * (rotation >= 180)
     table["stages"], table["perfect"] = math.ceil(len(points) / edges.STAGE), np.maximum(perfect, 1)

@@ -10,6 +10,7 @@ import numpy as np
 from graphrec.api import Array, Cutout, Gallery
 
 from .dense import Bar, Dense, Range
+from .derived import derived
 from .fitting import polish, settle
 from .reference import Reference, reference_of
 from .scene import Scene
@@ -17,7 +18,15 @@ from .template import template_of
 from .twins import RIGID, turns_of
 
 KIN = 0.8
-"""The score that each of two examples must reach in the other's picture."""
+"""The score that a leader must reach in a follower's picture, and the share of its edges' length that it
+must have."""
+MOST_VARIED = 0.06
+"""With differences that amount to more of its area, it is another model of the part, and is sought itself."""
+
+
+@derived
+def _search_of(cutout: Cutout) -> Dense:
+    return Dense([template_of(cutout)], [Range(180, 1, 1, False)], Bar(KIN * KIN))
 
 
 def _pose_in(own: Cutout, other: Cutout) -> Array | None:
@@ -25,9 +34,7 @@ def _pose_in(own: Cutout, other: Cutout) -> Array | None:
     known = own.derived.setdefault("kin", {})
     if other.digest not in known:
         template, scene = template_of(own), Scene(other.pixels)
-        if (dense := own.derived.get("kin search")) is None:
-            dense = own.derived["kin search"] = Dense([template], [Range(180, 1, 1, False)], Bar(KIN * KIN))
-        poses = settle(template, scene, dense.rough_poses(scene), RIGID, KIN).poses
+        poses = settle(template, scene, _search_of(own).rough_poses(scene), RIGID, KIN).poses
         if len(poses) and len(twins := turns_of(own).twins.matrices):
             poses = np.concatenate([poses, settle(template, scene, poses[0] @ twins, RIGID, KIN).poses])
         poses = polish(template, scene, poses, RIGID)
@@ -38,11 +45,18 @@ def _pose_in(own: Cutout, other: Cutout) -> Array | None:
 
 
 def _are_kin(leader: Cutout, other: Cutout) -> bool:
-    return (
-        np.allclose(leader.matrix[:2, :2], other.matrix[:2, :2], 1e-3)
-        and leader.pixels.shape[2] == other.pixels.shape[2]
-        and template_of(leader).length >= KIN * template_of(other).length
-        and _pose_in(leader, other) is not None
+    most = MOST_VARIED * np.count_nonzero(leader.mask)
+    is_outlined = not (leader.is_loose or other.is_loose)
+    if (
+        not np.allclose(leader.matrix[:2, :2], other.matrix[:2, :2], 1e-3)
+        or leader.pixels.shape[2] != other.pixels.shape[2]
+        or template_of(leader).length < KIN * template_of(other).length
+        or (is_outlined and abs(np.count_nonzero(leader.mask) - np.count_nonzero(other.mask)) > most)
+        or (pose := _pose_in(leader, other)) is None
+    ):
+        return False
+    return bool(
+        sum(blob[5] for blob in reference_of(leader).compare(Scene(other.pixels), pose).blobs) <= most
     )
 
 

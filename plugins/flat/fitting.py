@@ -24,6 +24,9 @@ SOUND = 0.7
 CROWDED = 0.5, 0.85, 1.0
 """The shares of the bar from the coarsest level down, since a coarse probe reaches into whatever lies
 near."""
+SAME_POSE, NEARLY_WHOLE = 0.5, 0.25
+"""Pixels within which two fits have come to the same, and within which a screen has put a copy on its
+grid."""
 AT_ONCE = 4096
 
 
@@ -88,12 +91,13 @@ def _bar_of(template: Template, index: int, bar: float) -> float:
 
 
 def settle(
-    template: Template, image: Scene, poses: Array, fit: Fit, bar: float, moves: bool = True
+    template: Template, image: Scene, poses: Array, fit: Fit, bar: float, moves: bool = True, start: int = 0
 ) -> Settled:
-    """Follow poses down to the level of the score, and keep those that reach the bar."""
+    """Follow poses down to the level of the score, and keep those that reach the bar. Levels before
+    `start` are passed over, unless they count towards the score."""
     rows, totals = np.arange(len(poses)), np.zeros(len(poses))
     first = max(0, template.scored + 1 - AVERAGED)
-    for index in range(0 if moves else first, template.scored + 1):
+    for index in range(min(start, first) if moves else first, template.scored + 1):
         if not len(rows):
             break
         least = _bar_of(template, index, bar)
@@ -115,7 +119,7 @@ def settle_loosely(template: Template, image: Scene, poses: Array, fit: Fit, bar
         least = _bar_of(template, index, bar)
         moved, scores = _level(template, image, moved, fit, index, GLANCE_STEPS + index, least)
         rows, moved = rows[scores >= least], moved[scores >= least]
-    within = settle(template, image, moved, fit, bar)
+    within = settle(template, image, moved, fit, bar, start=index + 1)
     poor = np.delete(rows, within.rows[within.scores >= SOUND])
     beyond = settle(
         template, image, poses[poor], fit._replace(least=fit.least / SLACK, most=fit.most * SLACK), bar
@@ -130,11 +134,18 @@ def shares(template: Template, image: Scene, poses: Array, either: bool) -> Arra
     return levels.settle(probes.table, probes.spacing, template.radius, poses, 0, 0, either, False, 1, 1)[2]
 
 
-def polish(template: Template, image: Scene, poses: Array, fit: Fit) -> Array:
-    """Fit settled poses again, from the level of the score to the finest."""
-    for index in range(template.scored, len(template.probes)):
+def polish(template: Template, image: Scene, poses: Array, fit: Fit, first: int | None = None) -> Array:
+    """Fit settled poses again, down to the finest level; unless `first` says otherwise, from the score's."""
+    for index in range(template.scored if first is None else first, len(template.probes)):
         poses = _level(template, image, poses, fit, index, STEPS)[0]
     return poses
+
+
+def on_whole_pixels(template: Template, poses: Array) -> Array:
+    """With a shift by whole pixels in place of each pose that is nearly one."""
+    whole = np.round(poses)
+    whole[:, :2, :2] = np.eye(2)
+    return np.where(are_apart(template, poses, whole, NEARLY_WHOLE)[:, None, None], poses, whole)
 
 
 def scales_of(poses: Array) -> Array:
@@ -146,10 +157,10 @@ def angles_of(poses: Array) -> Array:
     return np.asarray(np.degrees(np.arctan2(-poses[..., 1, 0], poses[..., 0, 0])))
 
 
-def are_apart(template: Template, poses: Array, others: Array) -> Array:
-    """Whether each pose differs from its fellow by over half a pixel, somewhere on the example."""
+def are_apart(template: Template, poses: Array, others: Array, reach: float = SAME_POSE) -> Array:
+    """Whether each pose differs from its fellow by over so many pixels, somewhere on the example."""
     reaches = np.array([template.radius, template.radius, 1])
-    return np.asarray((np.abs(poses - others) * reaches).max(axis=(1, 2)) > 0.5)
+    return np.asarray((np.abs(poses - others) * reaches).max(axis=(1, 2)) > reach)
 
 
 def distinct(template: Template, poses: Array, reach: float) -> Array:

@@ -11,14 +11,16 @@ from graphrec_ext import residuals
 from graphrec_ext.warp import Mipmap
 
 from .background import RIM, evidence_of
+from .derived import derived
 from .filters import blurred, enclosed, filled, grown, shrunk, smoothed, sobel, spread_evenly
 from .scene import Scene
 from .template import template_of
 
 SOFTER, SOFTEST = 1.2, 2.8
 """The two blurs, in pixels, whose mixture stands for any change of focus."""
-BURR = 8
-"""Pixels of background round the part that are compared too."""
+ATTACHED, BURR = 4, 10
+"""A difference in the background begins within so many pixels of the part, or in a hole, and is followed
+that far."""
 LEAST_CONTRAST = 0.06
 EDGE = 0.25
 """A sample lies on an edge if its slope has this share of the steepest."""
@@ -27,7 +29,7 @@ FRINGE, LEAST_PIXELS = 0.7, 3
 it."""
 VARIATION_REACH, VARIATION_MARGIN = 2, 1.25
 """What varies among a few good copies will vary a little farther, and more, among many."""
-BLOCK = 16
+BLOCK, LEAST_ROWS = 16, 3
 ZONE, VARIATION = 5, 6
 
 
@@ -96,13 +98,17 @@ class Reference:
 
 
 def _widened(planes: Array) -> Array:
-    return np.pad(planes, [(0, 0)] * (planes.ndim - 1) + [(0, -planes.shape[-1] % BLOCK)])
+    """To a size that the kernel takes."""
+    *others, height, width = planes.shape
+    return np.pad(planes, [(0, 0)] * len(others) + [(0, max(0, LEAST_ROWS - height)), (0, -width % BLOCK)])
 
 
 def _zones(mask: Array, known: Array) -> Array:
-    """1 on the part and 2 on its plain background, less what smoothing mixes with the unknown."""
-    usable = shrunk(np.pad(known, 1), 1)[1:-1, 1:-1]
-    return np.asarray(np.where(mask, 1, 2 * grown(enclosed(mask), BURR)) * usable, np.float32)
+    """As in kernels/residuals.h, less what smoothing mixes with the unknown."""
+    usable, whole = shrunk(np.pad(known, 1), 1)[1:-1, 1:-1], enclosed(mask)
+    return np.asarray(
+        np.select([mask, grown(whole, ATTACHED), grown(whole, BURR)], [1, 2, 3]) * usable, np.float32
+    )
 
 
 def _samples(zones: Array, steepness: Array) -> Array:
@@ -112,7 +118,7 @@ def _samples(zones: Array, steepness: Array) -> Array:
     on_edge = compared & (steepness >= EDGE * steepness[compared].max())
     on_part = (zones == 1) if (zones == 1).any() else compared
     flat = on_part & (steepness <= np.median(steepness[on_part]))
-    background = (zones == 2) & ~on_edge
+    background = (zones > 1) & ~on_edge
     kinds = map(np.flatnonzero, (flat, background if background.any() else flat, on_edge))
     chosen = [
         np.resize(each[spread_evenly(len(each), residuals.SAMPLES)], residuals.SAMPLES) for each in kinds
@@ -120,13 +126,8 @@ def _samples(zones: Array, steepness: Array) -> Array:
     return np.concatenate(chosen).astype(np.int32)
 
 
+@derived
 def reference_of(cutout: Cutout) -> Reference:
-    if (reference := cutout.derived.get("reference")) is None:
-        reference = cutout.derived["reference"] = _made(cutout)
-    return reference
-
-
-def _made(cutout: Cutout) -> Reference:
     evidence, mask = evidence_of(cutout.pixels, cutout.mask), cutout.mask
     height, width = mask.shape
     window = np.s_[evidence.margin : evidence.margin + height, evidence.margin : evidence.margin + width]

@@ -13,6 +13,7 @@ from graphrec_ext.claims import Edges
 
 from . import pyramids
 from .background import Evidence, evidence_of
+from .derived import derived
 from .filters import blurred, grown, sampled, sobel
 from .probes import Probes, noise_of, probes_of, ridges_of
 from .pyramids import Mix
@@ -33,6 +34,7 @@ COARSE_PROBES, FINE_PROBES = 96, 384
 STEADY, SLOPED = 0.6, 0.2
 """A direction is of use if it keeps this length over shifts of half a pixel, and has this share of a
 strong slope."""
+SURE_LENGTH = 0.9
 SECTORS = 8
 
 
@@ -136,6 +138,9 @@ class Template:
         vectors = gradient / np.sqrt(np.square(steepness) + FAINT**2)
         vectors = blurred(np.square(vectors) if doubled else vectors, 0.7)
         vectors *= np.square(resampled(self._known[level], 1.5 * pitch, self._beyond))
+        vectors /= min(
+            1, np.abs(vectors).max() / SURE_LENGTH + 1e-6
+        )  # a sliver is all rim, and must still count
         length = np.abs(vectors)
         steepness *= (resampled(self._cover[level], 2 * pitch, "grid-constant") > 0.02) * length
         slope = np.minimum(steepness / (0.7 * steepness.max() + 1e-6), 1)
@@ -163,16 +168,13 @@ class Template:
         return Edges(self.probes[self.scored].table, bits, matrix, self.radius)
 
 
+@derived
 def template_of(cutout: Cutout) -> Template:
-    if (template := cutout.derived.get("template")) is None:
-        evidence = evidence_of(cutout.pixels, cutout.mask)
-        template = cutout.derived["template"] = Template(evidence, pyramids.best_mix(evidence.pixels))
-    return template
+    evidence = evidence_of(cutout.pixels, cutout.mask)
+    return Template(evidence, pyramids.best_mix(evidence.pixels))
 
 
+@derived
 def to_anchored(cutout: Cutout) -> Array:
     """3 x 3, from the example as given to the coordinates in which its template's poses start."""
-    if (matrix := cutout.derived.get("to anchored")) is None:
-        matrix = geometry.shift(*-template_of(cutout).anchor) @ np.linalg.inv(cutout.matrix)
-        cutout.derived["to anchored"] = matrix
-    return matrix
+    return np.asarray(geometry.shift(*-template_of(cutout).anchor) @ np.linalg.inv(cutout.matrix))

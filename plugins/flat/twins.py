@@ -16,10 +16,11 @@ from graphrec.api.pixels import resized
 
 from .background import evidence_of
 from .dense import Bar, Dense, Range, similarities
+from .derived import derived
 from .fitting import Fit, angles_of, distinct, polish, settle
 from .reference import reference_of
 from .scene import Scene
-from .template import Template, template_of
+from .template import template_of
 
 RIGID = Fit(False, True, 1, 1)
 TURN_STEP, MOST_TURNS = 1.5, 360
@@ -63,7 +64,7 @@ class Turns(NamedTuple):
             return poses
         angles = angles_of(poses)
         back = np.round(angles * self.order / 360) * 360 / self.order if self.order else angles
-        return np.asarray(poses @ _about(self.axis, -back))
+        return np.asarray(poses @ _about(self.axis, -back * np.sign(np.linalg.det(poses))))
 
 
 def _about(centre: Array, degrees: Array) -> Array:
@@ -80,13 +81,8 @@ def _portrait(cutout: Cutout) -> tuple[Array, Array]:
     return pixels, geometry.shift(*template.anchor + evidence.margin + room)
 
 
+@derived
 def turns_of(cutout: Cutout) -> Turns:
-    if (turns := cutout.derived.get("turns")) is None:
-        turns = cutout.derived["turns"] = _turns(cutout)
-    return turns
-
-
-def _turns(cutout: Cutout) -> Turns:
     template, (pixels, home) = template_of(cutout), _portrait(cutout)
     scene, reach = Scene(pixels), TURN_STEP * template.probes[template.scored].spacing
     count = min(math.ceil(2 * math.pi * template.radius / reach), MOST_TURNS)
@@ -115,8 +111,10 @@ def _turns(cutout: Cutout) -> Turns:
     return Turns(count, axis, Twins(twins[near], scores[near]))
 
 
-def slides_of(template: Template) -> Twins:
+@derived
+def slides_of(cutout: Cutout) -> Twins:
     """Shifts along a slender example, whose few cross edges are felt only from nearby."""
+    template = template_of(cutout)
     probes = template.probes[template.scored]
     spread, axes = np.linalg.eigh(probes.weights * probes.normals.T @ probes.normals)
     if spread[0] > SLENDER:
@@ -126,13 +124,10 @@ def slides_of(template: Template) -> Twins:
     return Twins(similarities(np.ones(len(steps)), steps[:, None] * axes[:, 0]), np.ones(len(steps)))
 
 
+@derived
 def impostors_of(cutout: Cutout) -> Twins:
     """The twins that are mirror images, or of another size."""
-    if (impostors := cutout.derived.get("impostors")) is None:
-        impostors = cutout.derived["impostors"] = Twins(
-            *map(np.concatenate, zip(*_impostors(cutout), strict=True))
-        )
-    return impostors
+    return Twins(*map(np.concatenate, zip(*_impostors(cutout), strict=True)))
 
 
 def _impostors(cutout: Cutout) -> Iterator[Twins]:
@@ -159,7 +154,7 @@ def _impostors(cutout: Cutout) -> Iterator[Twins]:
         yield Twins(np.linalg.inv(poses) @ flip @ home, scores)
     whole, slides = (
         Cutout(pixels, np.ones((height, width), bool), geometry.IDENTITY),
-        slides_of(template).matrices,
+        slides_of(cutout).matrices,
     )
     for size in OTHER_SIZES:
         other = resized(whole, max(2, round(width * size)), max(2, round(height * size)))

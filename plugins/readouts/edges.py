@@ -21,7 +21,18 @@ from graphrec.api import (
 
 from ..flat.dense import Bar, Dense, Range
 from ..flat.families import families_of
-from ..flat.fitting import Fit, Settled, distinct, fit_of, settle, settle_loosely, sizes_of
+from ..flat.fitting import (
+    SAME_POSE,
+    Fit,
+    Settled,
+    distinct,
+    fit_of,
+    on_whole_pixels,
+    polish,
+    settle,
+    settle_loosely,
+    sizes_of,
+)
 from ..flat.scene import Scene
 from ..flat.template import Template, template_of, to_anchored
 from ..flat.twins import turns_of
@@ -35,8 +46,6 @@ score."""
 REDRAWN = 0.45
 """At another size or in another theme, a screen draws fine edges anew: this share of the bar is asked of
 them."""
-SAME_POSE = 0.5
-"""Pixels within which two fits have come to the same."""
 SAME_THEME, UNHIDDEN = 0.4, 0.45
 """On a screen the coarse edges stay as they are, so the dense search asks for this share of what lies
 above the bar too; and needs only that much caution."""
@@ -50,7 +59,7 @@ class Edges(Readout):
     Args:
         camera: whether the images come from a camera. Then a fit may stray a little from the search's range,
             and of several good examples of a part only the first is sought.
-        bar: the share of its edges that a copy must show; by default, a little less than the threshold.
+        bar: the share of its edges that a copy must show; by default, two thirds of the threshold.
     """
 
     camera: bool = True
@@ -71,10 +80,8 @@ class Edges(Readout):
         self._searches = {}
 
     def propose(self, examples: Gallery, query: Query, lookups: Sequence[Lookup]) -> list[Candidate]:
-        scene, bar = (
-            Scene(query.picture.pixels),
-            self.bar or max(BAR_SHARE * query.search.threshold, LOWEST_BAR),
-        )
+        scene = Scene(query.picture.pixels)  # at full size, since that is how the view maker has it decoded
+        bar = self.bar or max(BAR_SHARE * query.search.threshold, LOWEST_BAR)
         found = self._found(examples, query, scene, bar, None)
         labels = {examples.label_of[each.example] for each in found}
         if len(labels) < (query.wanted or 0):
@@ -101,7 +108,7 @@ class Edges(Readout):
             order = np.argsort(-scores, kind="stable")
             order = order[distinct(template, poses[order], SAME_POSE)]
             poses, scores = poses[order], scores[order]
-            matrices = query.picture.matrix @ poses @ to_anchored(cutout)
+            matrices = poses @ to_anchored(cutout)
             family = self._families[position]
             return [
                 Candidate(position, score, matrix, score, family)
@@ -115,7 +122,9 @@ class Edges(Readout):
         if self.camera:
             return settle_loosely(template, scene, rough, fit._replace(turns=True), bar)
         is_redrawn = fit.either or not fit.least == fit.most == 1
-        return settle(template, scene, rough, fit, bar * (REDRAWN if is_redrawn else 1))
+        settled = settle(template, scene, rough, fit, bar * (REDRAWN if is_redrawn else 1))
+        poses = polish(template, scene, settled.poses, fit, template.scored + 1)
+        return settled._replace(poses=on_whole_pixels(template, poses))
 
     def _dense(self, examples: Gallery, search: Search, bar: float) -> Dense:
         key, searches = (search.rotation, search.scale, search.polarity, bar), self._searches

@@ -3,16 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
-
-import numpy as np
 
 from graphrec import geometry
 from graphrec.api import Candidate, Gallery, Lookup, Query, Verifier
 
 from ..flat.scene import Scene
 from ..flat.stencil import LEAST_FORGIVEN, Error, stencil_of
+from ..flat.twins import turns_of
 
 SAME_WIDGET = 0.5
 """Two candidates are rivals if their boxes share this much of their union. An icon within a button is
@@ -36,7 +35,7 @@ class Strict(Verifier):
     def verify(
         self, examples: Gallery, query: Query, lookups: Sequence[Lookup], candidates: Sequence[Candidate]
     ) -> list[Candidate]:
-        scene, to_pixels = Scene(query.picture.pixels), np.linalg.inv(query.picture.matrix)
+        scene = Scene(query.picture.pixels)
         either, least = (
             query.search.polarity == "any",
             max(HOPELESS, 0 if query.wanted else query.search.threshold),
@@ -45,7 +44,7 @@ class Strict(Verifier):
 
         def error_of(candidate: Candidate) -> Error:
             cutout = examples[candidate.example].cutout
-            matrix = to_pixels @ candidate.matrix @ cutout.matrix
+            matrix = candidate.matrix @ cutout.matrix
             return stencil_of(cutout, math.hypot(matrix[0, 0], matrix[1, 0])).error(
                 scene, matrix, either, limit
             )
@@ -65,6 +64,11 @@ class Strict(Verifier):
             return Candidate(position, 2 ** -(excess * excess), candidate.matrix, votes)
 
         return _placed(examples, sorted(map(scored, candidates, errors), key=lambda each: -each.score))
+
+    def refine(
+        self, examples: Gallery, query: Query, candidate: Candidate, proposed: Sequence[Candidate]
+    ) -> Candidate:
+        return replace(candidate, symmetry=turns_of(examples[candidate.example].cutout).order)
 
 
 def _placed(examples: Gallery, candidates: list[Candidate]) -> list[Candidate]:

@@ -2,15 +2,21 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from graphrec.api import Array, Cutout, InputError, Picture, pixels
 
-from ..flat.background import is_tight, plain_background
+from ..flat.background import RIM, is_tight, plain_background
+from ..flat.filters import grown
 from ..flat.template import template_of
 from .foreground import foreground
 from .given import Given
 
 LONGEST = 2048
 """A longer example is reduced to this many pixels."""
+LEAST_AREA, LEFT_OUT = 30, 0.5
+"""A part that was found has so many pixels, and leaves no more than this share of them over. Otherwise the
+picture is a cut from some pattern, and all of it counts."""
 MARGIN, MARGIN_SHARE = 16, 0.1
 """The background that is kept round a part: so many pixels, or this share of its size."""
 
@@ -43,7 +49,10 @@ class FullSize(Given):
 
 def _without_background(cutout: Cutout) -> Cutout:
     found = foreground(cutout.pixels)
-    if found is None or not found.any() or is_tight(found) or plain_background(cutout.pixels, found) is None:
+    if found is None or np.count_nonzero(found) < LEAST_AREA or is_tight(found):
+        return cutout
+    plain = plain_background(cutout.pixels, found)
+    if plain is None or np.count_nonzero(~(plain | grown(found, RIM))) > LEFT_OUT * np.count_nonzero(found):
         return cutout
     return Cutout(cutout.pixels, found, cutout.matrix)
 

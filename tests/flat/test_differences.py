@@ -50,6 +50,12 @@ def test_stains_come_worst_first(levers):
     }
 
 
+def test_dirt_beside_a_part_is_none_of_its_differences(levers):
+    image = frame([(lever, 100, 100, 0)])
+    image[80:84, 110:116] = 220
+    assert [each.differences for each in levers.detect(image)] == [()]
+
+
 @pytest.mark.parametrize(
     "spoil",
     [

@@ -105,6 +105,13 @@ def test_a_whole_is_not_reported_as_its_parts():
     assert [each.label for each in found] == [0, 1, 2] * 2
 
 
+def test_unlike_examples_of_one_label_are_each_sought():
+    shapes = [partial(pin, length=length) for length in (120, 100)]
+    placed, examples = grid(shapes), [portrait(each, side=161) for each in shapes]
+    found = paired(learn(*examples, labels=["pin"] * 2).detect(frame(placed)), placed, side=161)
+    assert [each.example for each in found] == [0, 1]
+
+
 def test_look_alikes_are_told_apart_and_a_counter_example_silences_its_copies():
     shapes = [lever, *(lambda z, at=at: np.maximum(lever(z), -disc(z, at, 3)) for at in (10, 25))]
     placed, examples = grid(shapes * 2), list(map(portrait, shapes))

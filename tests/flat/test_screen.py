@@ -41,8 +41,8 @@ def track():
 def test_another_character_is_another_thing(track):
     found = screen(track).detect(window(WORDS))
     assert buttons_found(found) == [0, 4]
-    assert [(each.score, each.angle, each.scale) for each in found] == [
-        pytest.approx((1, 0, 1), abs=1e-3)
+    assert [(each.score, each.angle, each.scale, each.symmetry) for each in found] == [
+        pytest.approx((1, 0, 1, 1), abs=1e-3)
     ] * 2
 
 
