@@ -29,7 +29,7 @@ FACING = 2.0
 """Points whose edges cross count as twice this many pixels apart, so that the ends of a rod are not passed
 over."""
 BAND_WORK = 2e8
-"""Poses times places in one call of the kernel: some tenths of a second at most."""
+"""Poses times places in one call of the kernel, which then takes some tenths of a second."""
 
 
 class Range(NamedTuple):

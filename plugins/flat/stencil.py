@@ -41,6 +41,7 @@ OUTLIER, LEAST_FORGIVEN, MOST_FORGIVEN = 1.9, 0.85, 1.35
 """Hinting at another size disturbs every patch of a text, and a wrong character only its own. So the worst
 may be that many times the typical error, within these bounds."""
 SAME_SIZE = 0.03
+"""No display is scaled by less, so a fit within this is at the example's own size."""
 EXACT = 0.05
 """An error that needs no second opinion."""
 ONE_SHADE = 0.012
@@ -52,6 +53,7 @@ COLOUR_NOISE = 0.25
 INK = 1.45
 """The factor by which a copy's ink may be heavier or lighter. A disabled button's is far lighter."""
 THEMED_CONTRAST = 0.3, 3.0
+"""The factors by which a theme may change a widget's contrast. Anything fainter is a watermark."""
 RIM_WEIGHT = 0.3
 """Of a pixel beside a transparent one, which is partly background."""
 BACKGROUND = 0.25
@@ -81,10 +83,8 @@ class Stencil:
         self._faintest = FAINTEST + COLOUR_NOISE * max(colours, default=0)
         paper = _median(own[0][self._solid])
         ink = np.abs(own[0] - paper) * self._solid
-        self._inked, self._bare = (
-            grown(ink > ink.max() / 2, 2) & self._solid,
-            (ink <= ink.max() / 8) & self._solid,
-        )
+        self._inked = grown(ink > ink.max() / 2, 2) & self._solid
+        self._bare = (ink <= ink.max() / 8) & self._solid
         self._ink = self._ink_of(own[0])
 
     def error(self, scene: Scene, matrix: Array, either: bool, limit: float) -> Error:
@@ -112,20 +112,11 @@ class Stencil:
     def _themed(self, seen: Array, inner: Array, usual: Leeway, limit: float) -> tuple[float, float]:
         values, (least, most) = inner[self._solid], THEMED_CONTRAST
         gain = min(max(float(values.max() - values.min()) / (self._contrast + 1e-6), least), most)
-        errors = self._worst(
-            self._without_rim,
-            seen,
-            THEMED._replace(reach=max(THEMED.reach, usual.reach), stretches=usual.stretches),
-            gain,
-            limit,
-        )
+        themed = THEMED._replace(reach=max(THEMED.reach, usual.reach), stretches=usual.stretches)
+        errors = self._worst(self._without_rim, seen, themed, gain, limit)
         if errors[0] > 1 and (recoloured := self._on_background(inner)) is not None:
-            errors = min(
-                errors,
-                self._worst(
-                    recoloured, seen, RESIZED._replace(reach=usual.reach, stretches=usual.stretches), 1, limit
-                ),
-            )
+            lenient = RESIZED._replace(reach=usual.reach, stretches=usual.stretches)
+            errors = min(errors, self._worst(recoloured, seen, lenient, 1, limit))
         return errors
 
     def _ink_of(self, luma: Array) -> float:
@@ -139,16 +130,9 @@ class Stencil:
         from ink that only the copy has."""
 
         def one_way(planes: Array, seen: Array, gain: float, contrast: float) -> tuple[float, float]:
-            reach, stretches, least_gain, most_gain, either, share, *rest = leeway
-            scaled = (
-                reach,
-                stretches,
-                least_gain * gain,
-                most_gain * gain,
-                either,
-                max(self._faintest, share * contrast),
-                *rest,
-            )
+            gains = leeway.least_gain * gain, leeway.most_gain * gain
+            least_contrast = max(self._faintest, leeway.least_contrast * contrast)
+            scaled = (*leeway[:2], *gains, leeway.either, least_contrast, *leeway[-3:])
             return patches.worst_patch(planes, seen, scaled, limit)
 
         errors, margin = one_way(planes, seen, gain, gain * self._contrast), patches.MARGIN

@@ -31,11 +31,16 @@ SCORED_SIZE = 320
 """Edges are scored on a level where the example is no longer, so that they may be a third of a per cent
 off."""
 COARSE_PROBES, FINE_PROBES = 96, 384
+"""Enough to steer a fit; and enough for its noise to fall to a hundredth of a pixel."""
 STEADY, SLOPED = 0.6, 0.2
 """A direction is of use if it keeps this length over shifts of half a pixel, and has this share of a
 strong slope."""
+HALF_PIXEL = 0.7
+"""The blur, in samples, that stands for shifts of up to half a pixel."""
 SURE_LENGTH = 0.9
+"""The longest vector is made this long at least: a sliver is all rim, and must still count."""
 SECTORS = 8
+"""One for each bit of a byte, as claims.pyx reads them."""
 
 
 class Directions(NamedTuple):
@@ -53,7 +58,7 @@ class Template:
     """Its poses lead from the cutout's pixels, less `anchor`, to an image's."""
 
     def __init__(self, evidence: Evidence, mix: Mix) -> None:
-        self.mix, self.outline_unsigned, self._margin = mix, evidence.outline_unsigned, evidence.margin
+        self.mix, self.outline_unsigned = mix, evidence.outline_unsigned
         self._beyond = "nearest" if evidence.surrounded else "grid-constant"
         self._levels = pyramids.pyramid_of(pyramids.grey_of(evidence.pixels, mix))
         self._known, self._cover = (
@@ -103,27 +108,16 @@ class Template:
         unsigned = grown(cover < 0.9, 1) & self.outline_unsigned
         grey, ridges = self._levels[level], self._ridges[level]
         known = self._known[level].copy()
-        if (
-            level and self._beyond != "nearest"
-        ):  # halving has mixed the rim with a guess at what lies beyond it
+        if level and self._beyond != "nearest":  # halving has mixed the rim with a guess at what lies beyond
             known[[0, -1]] = known[:, [0, -1]] = 0
-        return probes_of(
-            grey,
-            level,
-            ridges,
-            partial(sampled, known, outside=self._beyond),
-            unsigned.view(np.uint8),
-            self._anchor,
-            most,
-        )
+        share_known = partial(sampled, known, outside=self._beyond)
+        return probes_of(grey, level, ridges, share_known, unsigned.view(np.uint8), self._anchor, most)
 
     def directions(self, zoom: float, doubled: bool) -> Directions:
         """As on a level of an image where one of the example's pixels has this size."""
         level = min(max(0, math.floor(math.log2(0.5 / zoom))), len(self._levels) - 1)
         pitch = 0.5 / zoom / 2**level
-        blur = math.sqrt(
-            max(0, pitch**2 - 0.25)
-        )  # halving leaves a blur of half a pixel, less a half of level 0's
+        blur = math.sqrt(max(0, pitch**2 - 0.25))  # what further halvings would have added
         anchor = pyramids.to_level(self._anchor, level)
         origin = np.ceil(anchor / pitch).astype(int)
         shape = (origin + (np.array(self._levels[level].shape[::-1]) - anchor) / pitch).astype(int)[::-1] + 1
@@ -136,11 +130,9 @@ class Template:
         gradient = sobel(resampled(self._levels[level], blur, "nearest"), 2)
         steepness = np.abs(gradient)
         vectors = gradient / np.sqrt(np.square(steepness) + FAINT**2)
-        vectors = blurred(np.square(vectors) if doubled else vectors, 0.7)
+        vectors = blurred(np.square(vectors) if doubled else vectors, HALF_PIXEL)
         vectors *= np.square(resampled(self._known[level], 1.5 * pitch, self._beyond))
-        vectors /= min(
-            1, np.abs(vectors).max() / SURE_LENGTH + 1e-6
-        )  # a sliver is all rim, and must still count
+        vectors /= min(1, np.abs(vectors).max() / SURE_LENGTH + 1e-6)
         length = np.abs(vectors)
         steepness *= (resampled(self._cover[level], 2 * pitch, "grid-constant") > 0.02) * length
         slope = np.minimum(steepness / (0.7 * steepness.max() + 1e-6), 1)

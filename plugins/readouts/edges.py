@@ -11,6 +11,7 @@ from graphrec.api import (
     Channel,
     Cutout,
     Gallery,
+    InputError,
     Lookup,
     Query,
     Readout,
@@ -50,6 +51,7 @@ SAME_THEME, UNHIDDEN = 0.4, 0.45
 """On a screen the coarse edges stay as they are, so the dense search asks for this share of what lies
 above the bar too; and needs only that much caution."""
 KEPT_SEARCHES = 4
+"""Settings for which the turned templates are kept: a closed set needs two."""
 
 
 @dataclass
@@ -76,6 +78,8 @@ class Edges(Readout):
         self._searches: dict[tuple[object, ...], Dense] = {}
 
     def learn(self, examples: Gallery, channels: Sequence[Channel], work: Work) -> None:
+        if not all(template_of(each.cutout).probes for each in examples):
+            raise InputError("an example has no edges")
         self._families = families_of(examples) if self.camera else dict.fromkeys(range(len(examples)), ())
         self._searches = {}
 
