@@ -17,7 +17,7 @@ from graphrec.errors import InputError, NotFittedError, SettingError
 from graphrec.estimator import Estimator, accuracy
 from graphrec.inputs.columns import check_classes, column, image_list, label_array
 from graphrec.inputs.images import is_one_image
-from graphrec.pipeline.intake import first_model, take_examples, taught, without
+from graphrec.pipeline.intake import first_model, listed, take_examples, taught, without
 from graphrec.pipeline.model import Model
 from graphrec.pipeline.searcher import Searcher, Trace
 from graphrec.work import one_blas_thread
@@ -152,12 +152,21 @@ class Recognizer(Estimator):
         examples = take_examples(ready.model, *columns, work=ready.work)
         return self._change(lambda model: taught(model, examples, ready.work))
 
-    def forget(self, label: Label | None = _UNSET, *, example: int | None = None) -> Self:
-        """Remove every example of a label, or one example by its id. None removes the counter-examples."""
+    def forget(
+        self,
+        label: Label | Iterable[Label | None] | None = _UNSET,
+        *,
+        example: int | Iterable[int] | None = None,
+    ) -> Self:
+        """Remove every example of a label, or one example by its id. None removes the counter-examples.
+
+        Several labels or ids cost no more than one. If any is unknown, nothing changes.
+        """
         if label is _UNSET if example is None else not (label is _UNSET or label is None):
             raise InputError("forget takes either a label or example=ID")
         work = self._ready(empty=bool(self._model and self._model.examples)).work
-        return self._change(lambda model: without(model, label, example, work))
+        doomed = listed(label if example is None else example)
+        return self._change(lambda model: without(model, doomed, example is not None, work))
 
     def _change(self, change: Callable[[Model], Model]) -> Self:
         """Swap in a changed model; if another thread swapped first, change that one."""

@@ -229,12 +229,10 @@ def forget(model: str, labels: Sequence[str], ids: Sequence[int], counters: bool
     with locked(model):
         recognizer = options.recognizer(model)
         before = recognizer.examples_
-        doomed = [*options.labels_typed(recognizer, labels), *[None] * counters]
-        for number in dict.fromkeys(ids):
-            if number not in before or before[number].label not in doomed:
-                recognizer.forget(example=number)
-        for label in doomed:
-            recognizer.forget(label)
+        doomed = {*options.labels_typed(recognizer, labels), *[None] * counters}
+        if counters and not recognizer.model_.examples.counter_examples:
+            raise InputError("the model has no counter-examples")
+        recognizer.forget(example=[*ids, *(each.id for each in before.values() if each.label in doomed)])
         recognizer.save(model)
     gone = len(before) - len(recognizer.examples_)
     say(f"Forgot {counted(gone, 'example')}. {_holdings(model, recognizer)}")

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from graphrec.api import Cutout, Example, ViewMaker
 from graphrec.config import settings
 from graphrec.config.compatibility import check_learnable
 from graphrec.config.recipe import recipe_of
-from graphrec.detection import Label, Pose
+from graphrec.detection import Pose
 from graphrec.errors import BadExamplesError, InputError
 from graphrec.inputs.columns import as_label, column, example_label, image_list, numbers
 from graphrec.inputs.images import read_image
@@ -107,15 +107,22 @@ def first_model(keywords: Mapping[str, Any], *columns: Any) -> Model:
         return taught(model, take_examples(model, *columns, work=work), work)
 
 
-def without(model: Model, label: Label | None, example: int | None, work: Work) -> Model:
-    """A model that has forgotten the example of this id or, with no id, every one of this label."""
-    keep = np.array(
-        [each.label != label if example is None else each.id != example for each in model.examples]
-    )
-    if keep.all():
-        named = "counter-examples" if label is None else f"label {label!r}"
-        raise InputError(f"the model has no {named if example is None else f'example {example!r}'}")
-    return model.reduced(keep, work)
+def listed(given: Any) -> list[Any]:
+    """One label or id, or several, as a list."""
+    given = given.tolist() if isinstance(given, np.ndarray) else given
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+
+
+def without(model: Model, doomed: list[Any], by_id: bool, work: Work) -> Model:
+    """A model that has forgotten the examples with these ids, or these labels."""
+    keys = [each.id if by_id else each.label for each in model.examples]
+    known = set(keys)
+    for key in doomed:
+        if not isinstance(key, Hashable) or key not in known:
+            named = "counter-examples" if key is None else f"label {key!r}"
+            raise InputError(f"the model has no {f'example {key!r}' if by_id else named}")
+    staying = known.difference(doomed)
+    return model.reduced(np.array([key in staying for key in keys]), work) if doomed else model
 
 
 def taught(model: Model, examples: list[Example], work: Work) -> Model:

@@ -10,6 +10,7 @@ from PIL import Image
 import graphrec
 from graphrec import InputError, NotFittedError, Recognizer, SettingError
 from graphrec.pipeline.intake import DuplicateWarning
+from graphrec.pipeline.model import Model
 
 IMAGE, _ = shown("coffee", 10)
 PACK, OTHER = THINGS["coffee"], THINGS["oat-flakes"]
@@ -103,6 +104,19 @@ def test_an_id_is_stable_and_never_used_again(recognizer, tmp_path):
     assert known == {1: ("coffee", None), 3: ("oats", str(path))}
     assert [recognizer.detect(image)[0].example for image in (IMAGE, path)] == [1, 3]
     assert list(recognizer.forget("coffee").forget("oats").partial_fit([PACK], [0]).examples_) == [4]
+
+
+def test_several_labels_or_ids_are_forgotten_in_one_pass_or_not_at_all(recognizer, monkeypatch):
+    for bad in ({"label": ["coffee", "cola"]}, {"example": [0, 3]}, {"label": [["coffee"]]}):
+        with pytest.raises(InputError, match="the model has no"):
+            recognizer.forget(**bad)
+    assert list(recognizer.forget([]).examples_) == [0, 1, 2]
+    passes, reduced = [], Model.reduced
+    monkeypatch.setattr(Model, "reduced", lambda *given: passes.append(given) or reduced(*given))
+    others = (label for label in recognizer.classes_ if label != "coffee")
+    for each in (copy.copy(recognizer).forget(others), recognizer.forget(example=np.array([0, 2, 0]))):
+        assert list(each.examples_) == [1] and each.detect(IMAGE)[0].label == "coffee"
+    assert len(passes) == 2
 
 
 def test_the_same_picture_is_learned_once_under_a_label(recognizer):
