@@ -94,7 +94,7 @@ def table(images: int) -> None:
     """Print a row for each of graphrec's efforts."""
     faiss.omp_set_num_threads(1)
     case = sampled(CASES["turned"](0), images)
-    model = recognizer().fit(case.images, case.labels, case.masks)
+    model = recognizer(memory=("nearest", {"bits": 8})).fit(case.images, case.labels, case.masks)
     channel = model.model_.channels[0]
     memory: Any = channel.memories[0]
     runs = (model.model_.views.query_views(model.trace(image).query) for image in case.queries)

@@ -8,3 +8,12 @@ def frames(
     matrices: list[NDArray[np.float64]],
     counts: list[int],
 ) -> NDArray[np.float32]: ...
+def rounded(
+    exact: NDArray[np.float32], counts: NDArray[np.int64]
+) -> tuple[NDArray[np.uint8], NDArray[np.float32]]: ...
+def take(
+    features: NDArray[np.int32],
+    firsts: NDArray[np.int32],
+    steps: NDArray[np.uint8],
+    scales: NDArray[np.float32],
+) -> tuple[NDArray[np.int32], NDArray[np.float32]]: ...

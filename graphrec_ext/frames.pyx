@@ -3,9 +3,16 @@
 import numpy as np
 
 from libc.math cimport cosf, sinf
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from .maps cimport Map, map_of
+
+cdef extern from * nogil:
+    void __builtin_prefetch(const void *)
+
+cdef enum:
+    LAST_STEP = 255
+    AHEAD = 32  # features; their frames lie anywhere in memory
 
 ctypedef struct Run:
     Map matrix
@@ -55,3 +62,57 @@ def frames(const float[:, ::1] xy, const int32_t[:, ::1] members, const float[::
     if unknown:
         raise ValueError("a feature names a node that does not exist")
     return result
+
+
+def rounded(const float[:, ::1] exact, const int64_t[::1] counts):
+    """Frames that come in runs of `counts`, as the `steps` and `scales` of a FrameTable."""
+    if exact.shape[1] != 4 or np.sum(counts) != exact.shape[0] or np.min(counts, initial=0) < 0:
+        raise ValueError("each frame needs four numbers and a run")
+    results = np.empty((exact.shape[0], 4), np.uint8), np.zeros((counts.shape[0], 2, 4), np.float32)
+    cdef uint8_t[:, ::1] steps = results[0]
+    cdef float[:, :, ::1] scales = results[1]
+    cdef Py_ssize_t run, first, last = 0, row, n
+    cdef float low, high, per_unit, step
+    for run in range(counts.shape[0]):
+        first, last = last, min(last + counts[run], exact.shape[0])
+        for n in range(4 if 0 <= first < last else 0):
+            low = high = exact[first, n]
+            for row in range(first, last):
+                low, high = min(low, exact[row, n]), max(high, exact[row, n])
+            scales[run, 0, n], scales[run, 1, n] = low, (high - low) / LAST_STEP
+            per_unit = LAST_STEP / (high - low) if high > low else 0
+            for row in range(first, last):
+                step = (exact[row, n] - low) * per_unit + 0.5
+                steps[row, n] = <uint8_t> step if 0 <= step < LAST_STEP else LAST_STEP
+    return results
+
+
+def take(
+    const int32_t[::1] features, const int32_t[::1] firsts, const uint8_t[:, ::1] steps, const float[:, :, ::1] scales
+):
+    """The run and the frame of each of some features. `firsts` has the first feature of each run."""
+    cdef Py_ssize_t count = features.shape[0], runs = firsts.shape[0], i, n, run, span
+    if steps.shape[1] != 4 or (scales.shape[0], scales.shape[1], scales.shape[2]) != (runs, 2, 4) or (count and not runs):
+        raise ValueError("each run of frames needs its scales")
+    results = np.empty(count, np.int32), np.empty((count, 4), np.float32)
+    cdef int32_t[::1] owners = results[0]
+    cdef float[:, ::1] out = results[1]
+    cdef int32_t feature
+    cdef bint unknown = False
+    with nogil:
+        for i in range(count):
+            feature, run, span = features[i], 0, runs
+            if not 0 <= feature < steps.shape[0]:
+                unknown = True
+                break
+            if i + AHEAD < count:
+                __builtin_prefetch(&steps[min(<uint32_t> features[i + AHEAD], steps.shape[0]), 0])
+            while span > 1:  # a binary search with no branch on the data
+                run += span // 2 * (firsts[run + span // 2] <= feature)
+                span -= span // 2
+            owners[i] = run
+            for n in range(4):
+                out[i, n] = scales[run, 0, n] + scales[run, 1, n] * steps[feature, n]
+    if unknown:
+        raise ValueError("no such feature")
+    return results

@@ -22,13 +22,10 @@ class Ballot:
     def cast(
         self,
         starts: NDArray[np.int64],
-        entries: NDArray[np.int32],
         similarities: NDArray[np.float32],
         seen: NDArray[np.float32],
-        origins: NDArray[np.int32],
         owners: NDArray[np.int32],
         frames: NDArray[np.float32],
-        first: int = 0,
     ) -> None: ...
     def find_seeds(self) -> None: ...
 

@@ -43,10 +43,8 @@ cdef extern from "placements.h" nogil:
     ) noexcept nogil
     gr_find_seeds_t gr_find_seeds(int level)
     gr_place_t gr_place(int level)
-    void __builtin_prefetch(const void *)
 
 cdef enum:
-    AHEAD = 48  # matches; their origins and frames lie anywhere in memory
     MOST_BALLOTS = 64
     SAME_VOTE = 10  # frames within an example's length over this are one place
 
@@ -97,19 +95,18 @@ cdef class Ballot:
         free(self.sorted.seeds)
 
     def cast(
-        self, const int64_t[::1] starts, const int32_t[::1] entries, const float[::1] similarities,
-        const float[:, ::1] seen, const int32_t[::1] origins, const int32_t[::1] owners, const float[:, ::1] frames,
-        uint32_t first=0,
+        self, const int64_t[::1] starts, const float[::1] similarities, const float[:, ::1] seen,
+        const int32_t[::1] owners, const float[:, ::1] frames,
     ):
-        """Add sparse rows of matches, of features with the frames `seen`. `origins` gives each entry's
-        learned feature. `owners` and `frames` describe those from `first` on, and others get no vote.
+        """Add sparse rows of matches, of features with the frames `seen`. `owners` and `frames` have the
+        example and the frame of each match's learned feature.
 
         A match weighs the root of its margin over the worst of its row; a lone one has a margin of 0.1.
         Matches of one place in several members of a family count once, with at least that margin.
         """
-        cdef Py_ssize_t rows = seen.shape[0], total = entries.shape[0], row, at
+        cdef Py_ssize_t rows = seen.shape[0], total = owners.shape[0], row, at
         cdef gr_vote *vote = <gr_vote *> &self.memory[0] + self.count
-        cdef uint32_t features = frames.shape[0], examples = self.rules.shapes.shape[0], feature, owner
+        cdef uint32_t examples = self.rules.shapes.shape[0], owner
         cdef const gr_shape *shapes = <const gr_shape *> &self.rules.shapes[0, 0]
         cdef const int32_t *leaders = &self.rules.leaders[0]
         cdef gr_vote *row_first
@@ -117,7 +114,7 @@ cdef class Ballot:
         cdef float worst
         if self.has_seeds or not (
             starts.shape[0] == rows + 1 and starts[0] == 0 and starts[rows] == total == similarities.shape[0]
-            and total <= self.room - self.count and owners.shape[0] == features
+            and total <= self.room - self.count and frames.shape[0] == total
             and frames.shape[1] == seen.shape[1] == 4
         ):
             raise ValueError("the matches and the frames do not fit together, or come too late")
@@ -131,20 +128,14 @@ cdef class Ballot:
                 for at in range(starts[row], starts[row + 1]):
                     worst = min(worst, similarities[at])
                 for at in range(starts[row], starts[row + 1]):
-                    if at + 2 * AHEAD < total:
-                        __builtin_prefetch(&origins[min(<uint32_t> entries[at + 2 * AHEAD], origins.shape[0])])
-                        feature = min(origin_of(entries[at + AHEAD], origins) - first, features)
-                        __builtin_prefetch(&frames[feature, 0])
-                        __builtin_prefetch(&owners[feature])
-                    feature = origin_of(entries[at], origins) - first
-                    if feature >= features or <uint32_t> owners[feature] >= examples:
+                    if <uint32_t> owners[at] >= examples:
                         continue
-                    owner = owners[feature] if leaders[owners[feature]] < 0 else leaders[owners[feature]]
+                    owner = owners[at] if leaders[owners[at]] < 0 else leaders[owners[at]]
                     if not self.low <= owner < self.high:
                         continue
-                    vote.example = (<gr_frame *> &frames[feature, 0])[0]
+                    vote.example = (<gr_frame *> &frames[at, 0])[0]
                     if leaders[owner] >= 0:
-                        carry_over(&vote.example, shapes + owners[feature], shapes + owner)
+                        carry_over(&vote.example, shapes + owners[at], shapes + owner)
                         kin = same_vote(row_first, vote, owner, shapes[owner].size)
                         if kin:
                             kin.weight = max(kin.weight, sqrtf(ASSUMED_MARGIN))
@@ -171,10 +162,6 @@ cdef class Ballot:
             <gr_vote *> &self.memory[0], self.count, <const gr_shape *> &self.rules.shapes[0, 0],
             self.rules.shapes.shape[0], &self.rules.limits, &self.sorted,
         )
-
-
-cdef inline uint32_t origin_of(uint32_t entry, const int32_t[::1] origins) noexcept nogil:
-    return origins[entry] if entry < origins.shape[0] else <uint32_t> -1
 
 
 cdef inline void carry_over(gr_frame *frame, const gr_shape *member, const gr_shape *leader) noexcept nogil:

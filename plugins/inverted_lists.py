@@ -1,12 +1,12 @@
 """Approximate nearest neighbours by cosine, in inverted lists under a two-level quantizer."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from graphrec.api import Array, Matches, ModelError, State, stored
+from graphrec.api import Array, Matches, ModelError, State, Work, stored
 from graphrec_ext import ranges
 from graphrec_ext.lists import Lists, project, quantise, search, sums
 
@@ -16,6 +16,8 @@ ROUNDS = 4
 """Of k-means, at each level."""
 TRAINING = 24
 """Codes that k-means sees for each centre."""
+RUN = 32_768
+"""Codes that are one worker's task."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class Projection:
         matrix = np.zeros((width, min(dimensions, -(-width // 16) * 16)), np.float32)
         matrix[:, : axes.shape[1]] = axes * (1 + variances / floor) ** -WHITENING
         return cls(matrix, mean @ matrix)
+
+    def evened(self) -> "Projection":
+        """The same, turned by a cosine transform so that every number of a code has about the same spread."""
+        middles = np.arange(width := len(self.offset)) + 0.5
+        turn = np.float32(np.cos(np.pi / width * np.outer(middles, middles)) * math.sqrt(2 / width))
+        return Projection(self.matrix @ turn, self.offset @ turn)
 
     def __call__(self, rows: Array) -> Array:
         """int8 codes."""
@@ -62,17 +70,17 @@ class Quantizer:
     fine: Lists
 
     @classmethod
-    def fit(cls, codes: Array, leaves: int, seed: int) -> "Quantizer":
-        """About so many leaves, each with a like share of the codes. There must be a code."""
-        rng = np.random.default_rng(seed)
-        leaves = max(1, min(leaves, len(codes)))
-        codes = codes[rng.permutation(len(codes))[: TRAINING * leaves]]
+    def fit(cls, codes_of: Callable[[Array], Array], total: int, leaves: int, work: Work) -> "Quantizer":
+        """About so many leaves, each with a like share of the codes, which are fetched by their numbers.
+        There must be a code."""
+        leaves = max(1, min(leaves, total))
+        codes = codes_of(np.random.default_rng(work.seed).permutation(total)[: TRAINING * leaves].copy())
         count = min(leaves, 16 * math.ceil(1.5 * math.sqrt(leaves) / 16))
         few = codes[: 4 * TRAINING * count]
-        coarse = _k_means(few, np.zeros(len(few), np.int32), np.array([count]))
-        list_ids = _nearest(coarse, codes)
+        coarse = _k_means(few, np.zeros(len(few), np.int32), np.array([count]), work)
+        list_ids = _nearest(coarse, codes, np.zeros(len(codes), np.int32), work)
         shares = np.bincount(list_ids, minlength=count) * (leaves / len(codes))
-        return cls(coarse, _k_means(codes, list_ids, np.ceil(shares).astype(int)))
+        return cls(coarse, _k_means(codes, list_ids, np.ceil(shares).astype(int), work))
 
     @property
     def leaves(self) -> int:
@@ -83,11 +91,18 @@ class Quantizer:
         return [((self.coarse,), branches), ((self.fine,), leaves)]
 
 
-def _nearest(lists: Lists, codes: Array, probes: Array | None = None) -> Array:
-    return search([((lists,), 1)], codes, probes)[0][:, 0]
+def in_runs(function: Callable[[slice], Array], count: int, work: Work) -> Array:
+    """A function of each run of so many codes, joined."""
+    return np.concatenate(list(work.map(function, [slice(at, at + RUN) for at in range(0, count, RUN)])))
 
 
-def _k_means(codes: Array, groups: Array, counts: Array) -> Lists:
+def _nearest(lists: Lists, codes: Array, groups: Array, work: Work) -> Array:
+    return in_runs(
+        lambda run: search([((lists,), 1)], codes[run], groups[run, None])[0][:, 0], len(codes), work
+    )
+
+
+def _k_means(codes: Array, groups: Array, counts: Array, work: Work) -> Lists:
     """Spherical k-means within each group of shuffled codes. Centres that end up empty are dropped."""
     order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups, minlength=len(counts))
     firsts = order[np.arange(len(order)) - (np.cumsum(sizes) - sizes)[groups[order]] < counts[groups[order]]]
@@ -95,7 +110,7 @@ def _k_means(codes: Array, groups: Array, counts: Array) -> Lists:
     for round_ in range(ROUNDS + 1):
         lists = Lists.pack(centres, np.arange(len(centres), dtype=np.int32), list_ids, len(counts))
         if round_ < ROUNDS:
-            nearest = _nearest(lists, codes, groups[:, None].copy()).clip(0)
+            nearest = _nearest(lists, codes, groups, work).clip(0)
             used = np.bincount(nearest, minlength=len(centres)) > 0
             centres, list_ids = quantise(sums(codes, nearest, len(centres))[used], origin), list_ids[used]
     return lists
@@ -114,25 +129,14 @@ def lists_state(lists: Lists) -> State:
     return {"bytes": lists.bytes, "ids": lists.ids, "starts": lists.starts}
 
 
-def restore_lists(state: State, width: int, ids_below: int) -> Lists:
+def restore_lists(state: State, width: int, bits: int = 8) -> Lists:
     """Lists from their arrays, checked."""
-    blocks = stored(state, "bytes", np.uint8, (None, width // 4, 16, 4))
+    blocks = stored(state, "bytes", np.uint8, (None, width * bits // 32, 16, 4))
     ids, starts = (
         stored(state, "ids", np.int32, (len(blocks), 16)),
         stored(state, "starts", np.int32, (None,)),
     )
-    if ids.max(initial=-1) >= ids_below:
-        raise ModelError("a list holds an entry that does not exist")
     try:
-        return Lists(blocks, ids, starts)
+        return Lists(blocks, ids, starts, bits)
     except ValueError as error:
         raise ModelError(str(error)) from error
-
-
-def merged(segments: Sequence[Lists], new_ids: Array | None = None) -> Lists:
-    """One set of lists with the entries of all. `new_ids` renumbers them, and drops those at -1."""
-    codes, ids, list_ids = map(np.concatenate, zip(*(segment.unpack() for segment in segments), strict=True))
-    if new_ids is not None:
-        kept = new_ids[ids] >= 0
-        codes, ids, list_ids = codes.compress(kept, axis=0), new_ids[ids[kept]], list_ids[kept]
-    return Lists.pack(codes, ids, list_ids, len(segments[0].starts) - 1)

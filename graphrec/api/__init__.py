@@ -1,7 +1,9 @@
 """For plugins: the contracts of the five kinds of part, and in submodules the compiled kernels."""
 
 from graphrec.api.examples import Cutout, Example, Gallery
+from graphrec.api.frame_table import FrameTable
 from graphrec.api.hooks import hookimpl
+from graphrec.api.packed_cutouts import PackedCutout
 from graphrec.api.parts import Calculator, Layout, Memory, Part, Similarity, State, stored
 from graphrec.api.queries import Candidate, Channel, Lookup, Query, Search, Thresholds
 from graphrec.api.stages import Readout, Saliencies, Stage, Verifier, ViewMaker
@@ -22,6 +24,7 @@ __all__ = [
     "Difference",
     "Example",
     "Features",
+    "FrameTable",
     "Gallery",
     "Graph",
     "InputError",
@@ -30,6 +33,7 @@ __all__ = [
     "Matches",
     "Memory",
     "ModelError",
+    "PackedCutout",
     "Part",
     "Picture",
     "PluginError",

@@ -33,6 +33,11 @@ class Cutout:
     derived: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
     """What stages have worked out from it, and keep for as long as it lives."""
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of `pixels`, which it does not unpack."""
+        return self.pixels.shape
+
     @kept
     def outline(self) -> Array:
         """(N, 2): the mask's convex hull, in the example as given."""
@@ -189,7 +194,7 @@ class Gallery(tuple[Example, ...]):
     @kept
     def any_grey(self) -> bool:
         """Whether some example has no colour."""
-        return any(example.cutout.pixels.shape[2] == 1 for example in self)
+        return any(example.cutout.shape[2] == 1 for example in self)
 
     @property
     def partitionings(self) -> tuple[str, ...]:

@@ -104,6 +104,8 @@ class Memory(Part, ABC):
 
     similarities: ClassVar[tuple[Similarity, ...]] = ("node-cosine", "cosine", "distance")
     """The similarities that it can search by."""
+    holds_all: ClassVar[bool] = False
+    """Whether entry n is always feature n. With that and a `size` of its own, a search needs no `origins`."""
     supplies = frozenset({"matches", "sparse matches", "rotation", "scale"})
 
     def begin(self, layout: Layout) -> None:
@@ -132,6 +134,10 @@ class Memory(Part, ABC):
     @abstractmethod
     def origins(self) -> Array:
         """int32: for each entry, the number of the feature that it came from. Must be cheap."""
+
+    def size(self) -> int:
+        """The number of entries."""
+        return len(self.origins())
 
     def observations(self) -> Matches | None:
         """What `query` gives for every learned feature, if the memory already knows."""

@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
+from graphrec.api.frame_table import FrameTable
 from graphrec.api.parts import Calculator, Memory
 from graphrec.api.tables import Features, Matches, View
 from graphrec.arrays import Array
@@ -82,12 +85,26 @@ class Channel(ABC):
 
     calculator: Calculator
     memories: tuple[Memory, ...]
-    counts: Array
-    """int64: the number of features of each example."""
-    owners: Array
-    """int32: for each feature, the position of its example."""
-    frames: Array
-    """For each feature, its frame in the example as given (see `Lookup.frames`)."""
+    table: FrameTable
+
+    @property
+    def counts(self) -> Array:
+        """int64: the number of features of each example."""
+        return self.table.counts
+
+    @kept
+    def owners(self) -> Array:
+        """int32: for each feature, the position of its example."""
+        return np.arange(len(self.counts), dtype=np.int32).repeat(self.counts)
+
+    @kept
+    def frames(self) -> Array:
+        """For each feature, its frame in the example as given (see `Lookup.frames`)."""
+        return self.table.take(np.arange(len(self.table), dtype=np.int32))[1]
+
+    def sources(self, memory: Memory, entries: Array) -> tuple[Array, Array]:
+        """The `owners` and `frames` of the features behind some entries, without making those for all."""
+        return self.table.take(entries if memory.holds_all else memory.origins().take(entries))
 
     @abstractmethod
     def describe(self, views: Sequence[View]) -> tuple[Features, Array]:

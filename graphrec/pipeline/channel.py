@@ -11,6 +11,7 @@ from graphrec.api import (
     Channel,
     Example,
     Features,
+    FrameTable,
     Layout,
     Lookup,
     Matches,
@@ -44,8 +45,7 @@ class GrowingChannel(Channel):
     def empty(cls, choice: Choice, memory_choices: tuple[Choice, ...], views: ViewMaker) -> Self:
         """A channel that has learned nothing."""
         parts = choice.make(), tuple(each.make() for each in memory_choices)
-        nothing = np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros((0, 4), np.float32)
-        channel = cls(*parts, *nothing, choice, memory_choices, views)
+        channel = cls(*parts, FrameTable.of(np.zeros((0, 4), np.float32), []), choice, memory_choices, views)
         similarity = channel.calculator.similarity
         for each, memory in zip(memory_choices, channel.memories, strict=True):
             if similarity not in memory.similarities:
@@ -57,7 +57,7 @@ class GrowingChannel(Channel):
     def __post_init__(self) -> None:
         for choice, memory in zip(self.memory_choices, self.memories, strict=True):
             if len(self.counts):
-                check_memory_contents(memory, choice.name, len(self.owners))
+                check_memory_contents(memory, choice.name, len(self.table))
 
     def describe(self, views: Sequence[View]) -> tuple[Features, Array]:
         """Grey copies count only where colour does."""
@@ -74,7 +74,7 @@ class GrowingChannel(Channel):
     def match(self, features: Features) -> list[Matches]:
         """Each memory's matches, checked."""
         return [
-            checked_matches(memory.query(features), choice.name, len(features), len(memory.origins()))
+            checked_matches(memory.query(features), choice.name, len(features), memory.size())
             for choice, memory in zip(self.memory_choices, self.memories, strict=True)
         ]
 
@@ -129,17 +129,14 @@ class GrowingChannel(Channel):
         memories, kept = tuple(map(copy.copy, self.memories)), keep.repeat(self.counts)
         if not examples or not all(memory.remove(kept) for memory in memories):
             return self.afresh(examples, work)
-        counts, placed = self.counts[keep], self.frames.compress(kept, axis=0)
-        owners = np.arange(len(counts), dtype=np.int32).repeat(counts)
-        return replace(
-            self, examples=examples, memories=memories, counts=counts, owners=owners, frames=placed
-        )
+        return replace(self, examples=examples, memories=memories, table=self.table.only(keep))
 
     def _with(self, added: Sequence[Example], work: Work) -> Self:
-        placed: dict[int, Array] = {}
+        placed: dict[int, FrameTable] = {}
 
         def describe(position: int) -> Features:
-            features, placed[position] = self.describe_example(added[position])
+            features, exact = self.describe_example(added[position])
+            placed[position] = FrameTable.of(exact, [len(exact)])
             return features
 
         positions = range(len(added))
@@ -152,16 +149,8 @@ class GrowingChannel(Channel):
         for position in positions:
             if position not in placed:
                 describe(position)
-        counts = np.array([len(placed[position]) for position in positions], np.int64)
-        owners = np.arange(len(self.counts), len(self.counts) + len(added), dtype=np.int32).repeat(counts)
-        return replace(
-            self,
-            examples=(*self.examples, *added),
-            memories=memories,
-            counts=np.concatenate([self.counts, counts]),
-            owners=np.concatenate([self.owners, owners]),
-            frames=np.concatenate([self.frames, *(placed[position] for position in positions)]),
-        )
+        table = FrameTable.join([self.table, *(placed[position] for position in positions)])
+        return replace(self, examples=(*self.examples, *added), memories=memories, table=table)
 
 
 def joined(runs: Sequence[Lookup]) -> Lookup:

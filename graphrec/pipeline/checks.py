@@ -104,12 +104,15 @@ def checked_matches(matches: Any, name: str, rows: int, entries: int) -> Matches
 def check_memory_contents(memory: Memory, name: str, features: int) -> None:
     """Check a memory's origins and observations, once it holds this many features."""
     with _blaming("memory", name):
-        origins = memory.origins()
-        _indices(origins, "origins", (None,), features)
-        if origins.dtype != np.int32 or not origins.flags.c_contiguous:
-            raise _Breach("origins that are not a contiguous int32 array")
+        if not memory.holds_all:
+            origins = memory.origins()
+            _indices(origins, "origins", (None,), features)
+            if origins.dtype != np.int32 or not origins.flags.c_contiguous:
+                raise _Breach("origins that are not a contiguous int32 array")
+        elif memory.size() != features:
+            raise _Breach(f"{memory.size()} entries for {features} features, though it `holds_all`")
     if (seen := memory.observations()) is not None:
-        checked_matches(seen, name, features, len(origins))
+        checked_matches(seen, name, features, memory.size())
 
 
 def checked_candidates(candidates: Any, noun: str, name: str, examples: int) -> list[Candidate]:

@@ -12,17 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from graphrec.api import Cutout, Example, Gallery, Layout, Part, Search, State, stored
+from graphrec.api import Cutout, Example, FrameTable, Gallery, Layout, Part, Search, State, stored
 from graphrec.config import settings
 from graphrec.config.compatibility import check_search
 from graphrec.config.recipe import Choice, Recipe, choose, is_pair
 from graphrec.config.registry import SCRIPT, Offer, find
 from graphrec.errors import GraphrecError, ModelError, PluginError
-from graphrec.inputs.arrays import MAX_PIXELS
 from graphrec.inputs.columns import as_label, example_label
 from graphrec.pipeline.channel import GrowingChannel
 from graphrec.pipeline.model import Model
-from graphrec.saving import storage
+from graphrec.saving import cutouts, storage
 
 KEYWORDS = (*settings.LEARNING, *settings.SEARCH)
 
@@ -106,6 +105,7 @@ def model_state(model: Model, for_pickle: bool = True) -> State:
         "reach": {name: getattr(model.reach, name) for name in settings.SEARCH},
         "next_id": model.next_id,
         "examples": list(map(_example_state, model.examples)),
+        "measures": cutouts.measures_of([example.cutout for example in model.examples]),
         "channels": list(map(_channel_state, model.channels)) if model.examples else [],
         "stages": [stage.state() for stage in model.stages] if model.examples else [],
     }
@@ -123,7 +123,7 @@ def restore_model(state: State) -> Model:
     )
     next_id = _count(state, "next_id", 0, 2**62)
     model = dataclasses.replace(Model.empty(recipe, _reach(state["reach"])), next_id=next_id)
-    examples = Gallery(map(_example, state["examples"]))
+    examples = Gallery(map(_example, state["examples"], cutouts.restored(state)))
     if not examples:
         _require(not state["channels"], "it has features but no examples")
         return model
@@ -196,23 +196,11 @@ def _example_state(example: Example) -> State:
         "source": example.source,
         "pose": example.pose,
         "categories": dict(example.categories),
-        "pixels": example.cutout.pixels,
-        "mask": example.cutout.mask,
-        "matrix": example.cutout.matrix.tolist(),
+        **cutouts.state_of(example.cutout),
     }
 
 
-def _example(state: State) -> Example:
-    pixels = stored(state, "pixels", np.uint8, (None, None, None))
-    mask = stored(state, "mask", bool, pixels.shape[:2])
-    _require(pixels.shape[2] in (1, 3) and mask.any(), "an example has no picture")
-    (wide, skew, left), (shear, tall, top), last = state["matrix"]
-    _require(
-        (skew, shear, *last) == (0, 0, 0, 0, 1)
-        and all(1e-4 <= factor <= 1e6 for factor in (wide, tall))
-        and max(abs(left), abs(top)) <= MAX_PIXELS,
-        "an example's matrix is not a crop and a change of size",
-    )
+def _example(state: State, cutout: Cutout) -> Example:
     source, pose = state["source"], state["pose"]
     _require(source is None or isinstance(source, str), "an example's source is not a path")
     if pose is not None:
@@ -220,7 +208,6 @@ def _example(state: State) -> Example:
         _require(angles and all(isinstance(angle, float) for angle in angles), "a pose is not in degrees")
         pose = angles if isinstance(pose, list) else pose
     categories = {name: as_label(value, "category") for name, value in state["categories"].items()}
-    cutout = Cutout(pixels, mask, np.array(state["matrix"], float).reshape(3, 3))
     return Example(
         _count(state, "id", 0, 2**62), example_label(state["label"]), source, pose, categories, cutout
     )
@@ -235,33 +222,29 @@ def _channel_state(channel: GrowingChannel) -> State:
         "width": channel.layout.width,
         "fitted_on": channel.fitted_on,
         "counts": channel.counts,
-        "frames": channel.frames,
+        "steps": channel.table.steps,
+        "scales": channel.table.scales,
     }
 
 
-def _channel(empty: GrowingChannel, state: State, examples: Gallery) -> GrowingChannel:
-    frames = stored(state, "frames", np.float32, (None, 4))
-    counts = stored(state, "counts", np.int64, (len(examples),), below=len(frames) + 1)
+def _table(state: State, examples: int) -> FrameTable:
+    is_exact = "frames" in state  # as in format 1
+    name, dtype = ("frames", np.float32) if is_exact else ("steps", np.uint8)
+    frames = stored(state, name, dtype, (None, 4))
+    counts = stored(state, "counts", np.int64, (examples,), below=len(frames) + 1)
     _require(counts.sum() == len(frames), "its examples' features do not add up")
+    if is_exact:
+        return FrameTable.of(frames, counts)
+    return FrameTable(counts, frames, stored(state, "scales", np.float32, (examples, 2, 4)))
+
+
+def _channel(empty: GrowingChannel, state: State, examples: Gallery) -> GrowingChannel:
+    table = _table(state, len(examples))
     members, width = _count(state, "members", 1, 2**24), _count(state, "width", 1, 2**24)
     layout = Layout(empty.calculator.similarity, members, width)
     empty.calculator.restore(_names(state["calculator"]))
     for memory, saved in zip(empty.memories, state["memories"], strict=True):
         memory.begin(layout)
         memory.restore(_names(saved))
-        origins = np.asarray(memory.origins())
-        _require(
-            origins.min(initial=0) >= 0 and origins.max(initial=-1) < len(frames),
-            "a memory holds features that no example has",
-        )
-    owners = np.arange(len(examples), dtype=np.int32).repeat(counts)
     fitted_on = _count(state, "fitted_on", 1, 2**31)
-    return dataclasses.replace(
-        empty,
-        examples=examples,
-        layout=layout,
-        fitted_on=fitted_on,
-        counts=counts,
-        owners=owners,
-        frames=frames,
-    )
+    return dataclasses.replace(empty, examples=examples, layout=layout, fitted_on=fitted_on, table=table)

@@ -12,6 +12,7 @@ import os
 import struct
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -22,19 +23,23 @@ from graphrec.api import State
 from graphrec.arrays import Array
 from graphrec.errors import ModelError
 from graphrec.inputs.files import reason
+from graphrec.packing import Packed
 from graphrec.saving import atomic
+from graphrec_ext.memory import LINE, aligned
 
 SIGNATURE = b"\x89GREC\r\n\x1a"
-VERSION = 1
+VERSION = 2
 PREFIX = struct.Struct("<8sIQ")
 CHECKSUM_BYTES = 16
 DTYPES = {np.dtype(code).name: np.dtype(code).newbyteorder("<") for code in "?bhiqBHIQefdFD"}
-ARRAY = "$array"
-"""The key that stands for an array. A state's own keys that begin with `$` get a second one."""
+ARRAY, PACKED = "$array", "$packed"
+"""The keys that stand for an array. A state's own keys that begin with `$` get a second one."""
 
 CHUNK = 1 << 22
 SYNC_EVERY = 1 << 27
 """Bytes between flushes to the disk, so that Ctrl-C never waits for a long one."""
+SMALL_BLOCK = 1 << 20
+"""Smaller blocks are read into one allocation, which the system can map in large pages."""
 LONGEST_EMPTY = 1 << 24
 """An empty array costs the file nothing, so its other axes need a bound of their own."""
 
@@ -47,6 +52,8 @@ class _Packer:
         self.numbers: dict[bytes, int] = {}
 
     def pack(self, value: Any) -> Any:
+        if isinstance(value, Packed):
+            return {PACKED: [value.coding, value.shape, self.block(value.data)]}
         if isinstance(value, np.ndarray):
             return {ARRAY: [value.dtype.name, value.shape, self.block(value)]}
         if isinstance(value, Mapping):
@@ -82,6 +89,11 @@ def _unpack(value: Any, blocks: list[Array]) -> Any:
         raise ValueError("a number is not finite")
     if not isinstance(value, dict):
         return value
+    if PACKED in value:
+        coding, shape, number = value[PACKED]
+        if not _are_counts([number, *shape]):
+            raise ValueError("a packed array has an impossible shape")
+        return Packed(coding, tuple(shape), blocks[number])
     if ARRAY not in value:
         return {key.removeprefix("$"): _unpack(item, blocks) for key, item in value.items()}
     dtype, shape, number = value[ARRAY]
@@ -146,6 +158,16 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise ModelError(f"{name}: the model is damaged: its header makes no sense") from error
 
 
+def _room_for(sizes: list[int]) -> list[Array]:
+    """A block of each size. Every one starts on a cache line."""
+    ends = list(accumulate((-(-size // LINE) * LINE * (size < SMALL_BLOCK) for size in sizes), initial=0))
+    shared = aligned((ends[-1],), np.uint8, np.empty)
+    return [
+        shared[start : start + size] if size < SMALL_BLOCK else aligned((size,), np.uint8, np.empty)
+        for start, size in zip(ends, sizes, strict=False)
+    ]
+
+
 def _read(file: BinaryIO) -> dict[str, Any]:
     prefix = file.read(PREFIX.size)
     if not prefix:
@@ -163,13 +185,13 @@ def _read(file: BinaryIO) -> dict[str, Any]:
         raise truncated
     header = file.read(header_bytes)
     contents = json.loads(header)
-    if version != VERSION or not _are_counts(contents["blocks"]):
+    if not version or not _are_counts(contents["blocks"]):
         raise ValueError("no such version or block")
     if sum(contents["blocks"]) > room:
         raise truncated
 
     checksum = xxh3_128(prefix + header)
-    blocks = [np.empty(size, np.uint8) for size in contents["blocks"]]
+    blocks = _room_for(contents["blocks"])
     for block in blocks:
         for chunk in _chunks(block):
             file.readinto(chunk)  # type: ignore[attr-defined]

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphrec import geometry
-from graphrec.api import Array, Cutout, Example
+from graphrec.api import Array, Cutout, Example, Work
 
 FEWEST = 4
 """A smaller family leaves room among a feature's neighbours, so its members vote for themselves."""
 SIDE, COARSE = 12, 3
-"""Of a thumbnail, and of the one that screens pairs."""
+"""Of a thumbnail, and of the sketch that screens pairs."""
 APART = 0.035
 """The most that thumbnails of one family differ, as a root mean square in which white is 1."""
 SIZES = 0.12
@@ -40,21 +40,26 @@ def _reduced(planes: Array, factor: int) -> Array:
     return np.asarray(means.T @ planes @ means)
 
 
-def leaders_of(examples: Sequence[Example], known: Array) -> Array:
+def sketches_of(cutouts: Sequence[Cutout], work: Work) -> Array:
+    """float32 rows: the means of blocks of each one's thumbnail. They are saved, so that adding an example
+    unpacks only those that are like it."""
+    thumbnails = np.array(list(work.map(thumbnail, cutouts)), np.float32).reshape(-1, 4, SIDE, SIDE)
+    return _reduced(thumbnails, SIDE // COARSE).reshape(-1, 4 * COARSE**2) / COARSE
+
+
+def leaders_of(examples: Sequence[Example], sketches: Array, known: Array) -> Array:
     """int32: for each example, the position of the first of its family. `known` has that, or -1."""
-    thumbnails = np.array([thumbnail(each.cutout) for each in examples])
     leaders, sizes = (
         known.copy(),
         np.log(1 + np.diff(np.reshape([each.cutout.bounds for each in examples], (-1, 2, 2)), axis=1)[:, 0]),
     )
     # Means of blocks are never further apart than their pixels, so this screen is exact.
-    coarse = _reduced(thumbnails, SIDE // COARSE).reshape(len(examples), -1) / COARSE
-    halves = np.einsum("ij,ij->i", coarse, coarse) / 2 - APART**2 / 4
+    halves = np.einsum("ij,ij->i", sketches, sketches) / 2 - APART**2 / 4
     unknown = np.flatnonzero(known < 0)
     leaders[unknown] = unknown
     for start in range(0, len(unknown), BLOCK):
         rows = unknown[start : start + BLOCK]
-        near = coarse[rows] @ coarse[: rows[-1]].T - halves[: rows[-1]] > halves[rows, None]
+        near = sketches[rows] @ sketches[: rows[-1]].T - halves[: rows[-1]] > halves[rows, None]
         near &= np.arange(rows[-1]) < rows[:, None]
         for row, others in zip(
             rows[near.any(axis=1)].tolist(), map(np.flatnonzero, near[near.any(axis=1)]), strict=True
@@ -62,7 +67,11 @@ def leaders_of(examples: Sequence[Example], known: Array) -> Array:
             others = others[
                 (leaders[others] == others) & (np.abs(sizes[others] - sizes[row]).max(axis=1) < SIZES)
             ]
-            alike = np.square(thumbnails[others] - thumbnails[row]).sum(axis=(1, 2, 3)) < (APART * SIDE) ** 2
+            own = thumbnail(examples[row].cutout)
+            gaps = (
+                np.reshape([thumbnail(examples[n].cutout) for n in others.tolist()], (-1, *own.shape)) - own
+            )
+            alike = np.square(gaps).sum(axis=(1, 2, 3)) < (APART * SIDE) ** 2
             # Poses are interpolated from each view's own votes.
             leaders[row] = next(
                 (n for n in others[alike].tolist() if examples[n].pose == examples[row].pose), row

@@ -47,15 +47,22 @@ class Placement(Readout):
     honours = frozenset({"rotation", "scale"})
 
     def __post_init__(self) -> None:
-        self.heads: dict[Cutout, Cutout] = {}
+        self.cutouts: list[Cutout] = []
+        self.leaders, self.sketches = np.zeros(0, np.int32), families.sketches_of([], Work())
 
     def learn(self, examples: Gallery, channels: Sequence[Channel], work: Work) -> None:
-        positions = {example.cutout: position for position, example in enumerate(examples)}
-        known = [positions.get(self.heads[each], -1) if each in self.heads else -1 for each in positions]
-        self._take(examples, channels, families.leaders_of(examples, np.array(known, np.int32)))
+        # Examples keep their order, and new ones come last.
+        present = {example.cutout for example in examples}
+        stay = np.array([cutout in present for cutout in self.cutouts], bool)
+        known = np.full(len(examples), -1, np.int32)
+        known[: stay.sum()] = np.where(stay, stay.cumsum() - 1, -1)[self.leaders[stay]]
+        sketches = self.sketches[stay[: len(self.sketches)]]
+        fresh = families.sketches_of([example.cutout for example in examples[len(sketches) :]], work)
+        self.sketches = np.concatenate([sketches, fresh])
+        self._take(examples, families.leaders_of(examples, self.sketches, known))
 
     def state(self) -> State:
-        return {"leaders": self.leaders}
+        return {"leaders": self.leaders, "sketches": self.sketches}
 
     def reopen(self, state: State, examples: Gallery, channels: Sequence[Channel]) -> None:
         if not state:  # the first release had no families
@@ -63,21 +70,31 @@ class Placement(Readout):
         leaders = stored(state, "leaders", np.int32, (len(examples),), below=len(examples))
         if (leaders[leaders] != leaders).any() or (leaders > np.arange(len(leaders))).any():
             raise ModelError("a family of examples has no leader")
-        self._take(examples, channels, leaders)
+        if "sketches" in state:  # those that are missing are made when the model next changes
+            self.sketches = stored(state, "sketches", np.float32, (None, self.sketches.shape[1]))[
+                : len(leaders)
+            ]
+        self._take(examples, leaders)
 
-    def _take(self, examples: Gallery, channels: Sequence[Channel], leaders: Array) -> None:
-        cutouts = [example.cutout for example in examples]
+    def _take(self, examples: Gallery, leaders: Array) -> None:
+        self.cutouts = cutouts = [example.cutout for example in examples]
         self.leaders, (self.voters, self.members) = leaders, families.voters_of(leaders)
-        self.heads = {
-            cutout: cutouts[leader] for cutout, leader in zip(cutouts, leaders.tolist(), strict=True)
-        }
         self.shapes = np.empty((len(cutouts), 4), np.float32)
         self.shapes[:, :2] = [cutout.center for cutout in cutouts]
         self.shapes[:, 2:] = [(cutout.size, cutout.area / cutout.size**2) for cutout in cutouts]
-        self.firsts = [[0, *channel.counts.cumsum().tolist()] for channel in channels]
 
     def propose(self, examples: Gallery, query: Query, lookups: Sequence[Lookup]) -> Sequence[Candidate]:
         rules = self._rules(query, lookups[0].zoom)
+        evidence = [
+            (
+                matches.starts,
+                matches.similarities,
+                lookup.frames,
+                *lookup.channel.sources(memory, matches.entries),
+            )
+            for lookup in lookups
+            for memory, matches in zip(lookup.channel.memories, lookup.matches, strict=True)
+        ]
         room = sum(len(matches.entries) for lookup in lookups for matches in lookup.matches)
         shares = max(1, min(query.work.workers, room // SHARE, len(examples), MOST_SHARES))
 
@@ -85,13 +102,8 @@ class Placement(Readout):
             """For a run of the examples."""
             run = [len(examples) * each // shares for each in (share, share + 1)]
             ballot = placements.Ballot(rules, room, *run)
-            for lookup, firsts in zip(lookups, self.firsts, strict=True):
-                channel = lookup.channel
-                first, last = firsts[run[0]], firsts[-1 if self.members else run[1]]  # members follow leaders
-                learned = channel.owners[first:last], channel.frames[first:last], first
-                for memory, matches in zip(channel.memories, lookup.matches, strict=True):
-                    found = matches.starts, matches.entries, matches.similarities, lookup.frames
-                    ballot.cast(*found, memory.origins(), *learned)
+            for each in evidence:
+                ballot.cast(*each)
             if shares > 1:
                 ballot.find_seeds()
             return ballot

@@ -21,9 +21,11 @@ from graphrec.api import (
     Example,
     Gallery,
     InputError,
+    PackedCutout,
     Picture,
     Query,
     Search,
+    SettingError,
     View,
     ViewMaker,
     Work,
@@ -58,25 +60,31 @@ class Pyramid(ViewMaker):
     Args:
         least: a small example is learned down to half its length, but to no fewer pixels than this. An
             image is enlarged to reach the rest of the way.
+        compress: whether examples' pictures are kept compressed; the larger photos as JPEG.
     """
 
     least: float = 24
+    compress: bool = True
 
-    former = MappingProxyType({"least": SMALLEST})
+    former = MappingProxyType({"least": SMALLEST, "compress": False})
     supplies = frozenset({"rotation", "scale"})
     honours = frozenset({"rotation", "scale", "min_size"})
 
     def __post_init__(self) -> None:
         ranges.number("pyramid: least", self.least, ranges.SMALLEST_OBJECT, SMALLEST)
+        if not isinstance(self.compress, bool):
+            raise SettingError("pyramid: compress must be true or false")
 
     def begin(self, reach: Search) -> None:
         self.reach = reach
 
     def crop(self, picture: Picture, mask: Array | None, find_background: bool) -> Cutout:
         cutout = cut_out(picture, mask, find_background)
+        if self.compress:
+            cutout = PackedCutout.of(cutout)
         # What a cutout keeps is made now. Made among the tables of learning, it would leave the heap
         # full of holes when those are freed, and every later allocation slow.
-        cutout.plainness  # noqa: B018
+        cutout.plainness, cutout.center, cutout.area, cutout.digest  # noqa: B018
         return cutout
 
     def learn(self, examples: Gallery, channels: Sequence[Channel], work: Work) -> None:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from compiled.wild import spoiled
 
-from graphrec_ext.lists import Lists, project, quantise, search, sums
+from graphrec_ext.lists import Lists, narrow, project, quantise, search, sums, widen
 
 LENGTH = 200
 
@@ -114,6 +114,40 @@ def test_the_most_alike_and_unlike_codes_do_not_overflow(level, width):
         np.testing.assert_allclose(similarities[:, 0], 2 * products / LENGTH**2, atol=1e-6)
 
 
+@pytest.mark.parametrize(("count", "width"), [(0, 16), (1, 16), (333, 48), (40, 256)])
+def test_narrowed_codes_err_little_and_least_along_themselves(level, count, width):
+    codes = unit_codes(np.random.default_rng(width), count, width)
+    errors = widen(narrow(codes)) - codes.astype(float)
+    assert np.linalg.norm(errors, axis=1).sum() <= 0.13 * LENGTH * count
+    assert np.abs((errors * codes).sum(axis=1)).sum() <= 0.01 * LENGTH**2 * count
+    np.testing.assert_array_equal(narrow(codes[3:]), narrow(codes)[3:])
+
+
+@pytest.mark.parametrize("width", [16, 48, 256])
+def test_narrowed_lists_answer_as_the_codes_that_they_stand_for(level, width):
+    rng = np.random.default_rng(width)
+    codes, *rest = filled(rng, 500, width, 7)
+    halves, asked = narrow(codes), unit_codes(rng, 23, width)
+    probes = rng.integers(7, size=(23, 2), dtype="i4")
+    found, similarities = search_in([Lists.pack(halves, *rest, 4)], asked, probes, 5)
+    expected, cosines = search_in([Lists.pack(widen(halves), *rest)], asked, probes, 5)
+    np.testing.assert_array_equal(found, expected)
+    np.testing.assert_allclose(similarities, cosines, atol=5e-4)
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+def test_merged_lists_are_those_of_the_entries_that_stay(bits):
+    rng = np.random.default_rng(bits)
+    codes, ids, list_ids, lists = filled(rng, 300, 32, 6)
+    parts = [np.s_[:200], np.s_[200:200], np.s_[200:]]
+    segments = [Lists.pack(codes[part], ids[part], list_ids[part], lists, bits) for part in parts]
+    shuffled = np.where(rng.random(300) < 0.6, rng.permutation(ids), -1).astype("i4")
+    for new_ids, given in ((ids, None), (shuffled, shuffled)):
+        got, stay = Lists.merged(segments, given), new_ids >= 0
+        expected = Lists.pack(codes[stay], new_ids[stay], list_ids[stay], lists, bits)
+        np.testing.assert_equal(*([each.bytes, each.ids, each.starts, each.bits] for each in (got, expected)))
+
+
 def test_wild_rows_give_codes_that_can_be_searched(level):
     rng = np.random.default_rng(8)
     codes = quantise(spoiled(rng, rng.normal(size=(99, 32)).astype("f4"), 0.05), np.zeros(32, "f4"))
@@ -131,6 +165,11 @@ def test_arrays_that_do_not_fit_are_refused():
         lambda: project(np.zeros((1, 5), "f4"), np.zeros((6, 16), "f4"), np.zeros(16, "f4")),
         lambda: project(np.zeros((1, 5), "f4"), np.zeros((5, 272), "f4"), np.zeros(272, "f4")),
         lambda: search([], codes),
+        lambda: narrow(codes[:, :8].copy()),
+        lambda: widen(codes[:, :4].copy()),
+        lambda: Lists(lists.bytes, lists.ids, lists.starts, 5),
+        lambda: Lists.merged([lists, Lists.pack(codes, ids, list_ids, count + 1)]),
+        lambda: search_in([lists, Lists.pack(narrow(codes), ids, list_ids, count, 4)], codes, probes, 1),
         lambda: sums(codes, list_ids - 1, count),
         lambda: Lists.pack(codes, ids, list_ids, 2),
         lambda: Lists.pack(codes, ids[1:], list_ids, count),

@@ -31,12 +31,12 @@ def matches(rng, planted, each=41, stray=1500):
     """The arguments of `cast`: so many lone matches for each (owner, matrix), among stray ones."""
     count = each * len(planted) + stray
     frames, seen = random_frames(rng, count, 100), random_frames(rng, count, 600)
-    owners, rows = rng.integers(len(SHAPES), size=count, dtype="i4"), np.arange(count, dtype="i4")
+    owners = rng.integers(len(SHAPES), size=count, dtype="i4")
     for own, (owner, matrix) in zip(rng.permutation(count)[stray:].reshape(-1, each), planted, strict=True):
         owners[own] = owner
         seen[own, :2] = geometry.apply(matrix, frames[own, :2]) + rng.normal(0, 1, (each, 2))
         seen[own, 2:] = frames[own, 2:] @ matrix[:2, :2].T
-    return [np.arange(count + 1), rows, np.ones(count, "f4"), seen, rows, owners, frames]
+    return [np.arange(count + 1), np.ones(count, "f4"), seen, owners, frames]
 
 
 def rules_of(shapes=SHAPES, **search):
@@ -94,15 +94,13 @@ def test_a_crowded_tray_gives_each_copy_all_its_votes(level):
 @pytest.mark.parametrize("most", [3, 30, 3000])
 def test_ballots_that_share_out_the_examples_give_what_one_does(level, most):
     planted = [(n % 5, affine(100 + 200 * (n % 3), 300 * (n // 3), 40 * n, 1)) for n in range(9)]
-    *found, origins, owners, frames = matches(np.random.default_rng(6), planted, stray=9000)
-    order = np.argsort(owners, kind="stable")
-    origins, owners, frames = order.argsort().astype("i4"), owners[order], frames[order]
+    arguments = matches(np.random.default_rng(6), planted, stray=9000)
     rules, ballots = rules_of(most=most), []
-    for first, last in pairwise(np.searchsorted(owners, [0, 2, 2, 3, 5])):
-        ballots.append(Ballot(rules, len(origins)))
-        ballots[-1].cast(*found, origins, owners[first:last], frames[first:last], first)
+    for low, high in pairwise([0, 2, 2, 3, 5]):
+        ballots.append(Ballot(rules, len(arguments[1]), low, high))
+        ballots[-1].cast(*arguments)
     ballots[2].find_seeds()
-    whole = place([*found, origins, owners, frames], most=most)
+    whole = place(arguments, most=most)
     assert len(whole) >= min(most, 9) and records(ballots).tobytes() == whole.tobytes()
 
 
@@ -115,9 +113,8 @@ def test_votes_outside_the_search_do_not_count(level):
 
 def test_a_match_weighs_the_root_of_its_margin_over_its_rows_worst(level):
     frames = random_frames(np.random.default_rng(3), 20, 100)
-    entries, similarities = np.repeat(np.arange(20, dtype="i4"), 2), np.tile(np.float32([0.9, 0.65]), 20)
-    rows = np.arange(20, dtype="i4")
-    (found,) = place([np.arange(0, 41, 2), entries, similarities, frames, rows, np.zeros(20, "i4"), frames])
+    similarities, learned = np.tile(np.float32([0.9, 0.65]), 20), frames.repeat(2, axis=0)
+    (found,) = place([np.arange(0, 41, 2), similarities, frames, np.zeros(40, "i4"), learned])
     assert found["votes"] == pytest.approx(20 * 0.5, rel=0.01) and error(found, np.eye(3)) < 0.1
 
 
@@ -125,11 +122,10 @@ def test_wild_votes_stay_within_the_arrays(level):
     rng = np.random.default_rng(4)
     for _ in range(150):
         arguments = matches(rng, [(1, affine(300, 300, 10, 1))], rng.integers(1, 40), rng.integers(40))
-        for index in (2, 3, 6):
+        for index in (1, 2, 4):
             arguments[index] = spoiled(rng, arguments[index], rng.choice([0, 0.05, 0.5]))
-        for index in (1, 4, 5):
-            wild = rng.choice([-1, 5, 2**31 - 1, -(2**31)], len(arguments[index]))
-            arguments[index] = np.where(rng.random(len(wild)) < 0.05, wild, arguments[index]).astype("i4")
+        wild = rng.choice([-1, 5, 2**31 - 1, -(2**31)], len(arguments[3]))
+        arguments[3] = np.where(rng.random(len(wild)) < 0.05, wild, arguments[3]).astype("i4")
         limits = spoiled(rng, np.array(list(SEARCH.values())[:5]))
         search = dict(zip(SEARCH, limits, strict=False)) | {"thin": bool(rng.integers(2))}
         found = place(arguments, spoiled(rng, SHAPES, 0.05), **search)
@@ -139,7 +135,7 @@ def test_wild_votes_stay_within_the_arrays(level):
 def test_matches_that_do_not_fit_are_refused():
     arguments = matches(np.random.default_rng(5), [], stray=9)
     falling = np.array([0, 1, 99, 3, 4, 5, 6, 7, 8, 9])
-    for index, value in [(0, falling), *((index, arguments[index][1:]) for index in (0, 1, 2, 3, 5, 6))]:
+    for index, value in [(0, falling), *((index, arguments[index][1:]) for index in range(5))]:
         with pytest.raises(ValueError):
             Ballot(rules_of(), 9).cast(*arguments[:index], value, *arguments[index + 1 :])
     with pytest.raises(ValueError):

@@ -48,6 +48,13 @@ def queries():
     return [np.roll(image - image // 8, (1, 2), axis=(0, 1)) for image in examples()["images"]]
 
 
+def packed_examples():
+    """A picture that is kept exactly, and one with too much grain for that."""
+    plain = drawings.objects()["sardines"][..., :3]
+    grain = np.random.default_rng(0).integers(-4, 5, plain.shape)
+    return {"mint-tea": examples()["images"][0], "sardines": (plain + grain).clip(0, 255).astype(np.uint8)}
+
+
 def learn(preset):
     return graphrec.Recognizer(preset, workers=1).fit(**examples())
 
@@ -55,6 +62,12 @@ def learn(preset):
 def answer(recognizer, image):
     best = recognizer.rank(image)[0].to_dict()
     return {name: best[name] for name in ("label", "example", "categories", "pose", "score", "box")}
+
+
+def write_packed():
+    pictures = packed_examples()
+    recognizer = graphrec.Recognizer(memory=("nearest", {"bits": 4}), workers=1)
+    recognizer.fit(list(pictures.values()), list(pictures), masks=False).save(FOLDER / "format-2.grec")
 
 
 def main():
@@ -66,6 +79,7 @@ def main():
         recognizer.save(FOLDER / f"{preset}.grec")
         answers = {path.name: answer(recognizer, path) for path in paths}
         (FOLDER / f"{preset}.json").write_text(json.dumps(answers, indent=1) + "\n")
+    write_packed()
 
 
 if __name__ == "__main__":
