@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.math cimport cosf, sinf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
 
 from .maps cimport Map, map_of
 
@@ -12,7 +13,7 @@ cdef extern from * nogil:
 
 cdef enum:
     LAST_STEP = 255
-    AHEAD = 32  # features; their frames lie anywhere in memory
+    BATCH = 64  # features whose runs are sought together, while their frames are fetched from memory
 
 ctypedef struct Run:
     Map matrix
@@ -91,28 +92,31 @@ def take(
     const int32_t[::1] features, const int32_t[::1] firsts, const uint8_t[:, ::1] steps, const float[:, :, ::1] scales
 ):
     """The run and the frame of each of some features. `firsts` has the first feature of each run."""
-    cdef Py_ssize_t count = features.shape[0], runs = firsts.shape[0], i, n, run, span
+    cdef Py_ssize_t count = features.shape[0], runs = firsts.shape[0], first = 0, last, i, n, span
     if steps.shape[1] != 4 or (scales.shape[0], scales.shape[1], scales.shape[2]) != (runs, 2, 4) or (count and not runs):
         raise ValueError("each run of frames needs its scales")
     results = np.empty(count, np.int32), np.empty((count, 4), np.float32)
     cdef int32_t[::1] owners = results[0]
     cdef float[:, ::1] out = results[1]
-    cdef int32_t feature
-    cdef bint unknown = False
-    with nogil:
-        for i in range(count):
-            feature, run, span = features[i], 0, runs
-            if not 0 <= feature < steps.shape[0]:
-                unknown = True
-                break
-            if i + AHEAD < count:
-                __builtin_prefetch(&steps[min(<uint32_t> features[i + AHEAD], steps.shape[0]), 0])
-            while span > 1:  # a binary search with no branch on the data
-                run += span // 2 * (firsts[run + span // 2] <= feature)
-                span -= span // 2
-            owners[i] = run
-            for n in range(4):
-                out[i, n] = scales[run, 0, n] + scales[run, 1, n] * steps[feature, n]
-    if unknown:
+    cdef const float *scale
+    cdef const uint8_t *step
+    cdef float frame[4]
+    if count and not 0 <= np.min(features) <= np.max(features) < steps.shape[0]:
         raise ValueError("no such feature")
+    with nogil:
+        while first < count:
+            last, span = min(first + BATCH, count), runs
+            for i in range(first, last):
+                owners[i] = 0
+                __builtin_prefetch(&steps[features[i], 0])
+            while span > 1:  # binary searches with no branch on the data
+                for i in range(first, last):
+                    owners[i] += (span >> 1) * (firsts[owners[i] + (span >> 1)] <= features[i])
+                span -= span >> 1
+            for i in range(first, last):
+                scale, step = &scales[owners[i], 0, 0], &steps[features[i], 0]
+                for n in range(4):
+                    frame[n] = scale[n] + scale[4 + n] * step[n]
+                memcpy(&out[i, 0], frame, sizeof(frame))
+            first = last
     return results
