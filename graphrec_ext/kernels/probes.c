@@ -25,6 +25,8 @@ static const float HOPE = 0.25f;    /* the share of the bar that a further step 
 static const double DAMPING = 3e-4; /* holds what the edges leave open, such as a disc's turn */
 static const double SETTLED = 0.02; /* a step of this many taps is the last */
 
+static const double NEAR_ENOUGH = 0.1; /* the same for a pose that is only being tried against a bar */
+
 typedef struct {
     float correlation[GR_MOST_PROBES], gain[GR_MOST_PROBES], shift[GR_MOST_PROBES];
     float usual_gain; /* logarithms, both */
@@ -173,7 +175,8 @@ float GR_KERNEL(gr_settle)(const gr_grey *pyramid, int levels, const gr_probes *
         const float score = score_of(probes, &readings, shares);
         const float hope = n ? fmaxf(HOPE * freedom->bar, (score - last) * (freedom->steps - n)) : 1;
         if (n >= freedom->steps || score + hope < freedom->bar) return score;
-        if (!(step(probes, &readings, freedom, pose, &spread) > SETTLED)) return score;
+        if (!(step(probes, &readings, freedom, pose, &spread) > (freedom->bar > 0 ? NEAR_ENOUGH : SETTLED)))
+            return score;
         last = score;
     }
 }

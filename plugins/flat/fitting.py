@@ -134,9 +134,9 @@ def shares(template: Template, image: Scene, poses: Array, either: bool) -> Arra
     return levels.settle(probes.table, probes.spacing, template.radius, poses, 0, 0, either, False, 1, 1)[2]
 
 
-def polish(template: Template, image: Scene, poses: Array, fit: Fit, first: int | None = None) -> Array:
-    """Fit settled poses again, down to the finest level; unless `first` says otherwise, from the score's."""
-    for index in range(template.scored if first is None else first, len(template.probes)):
+def polish(template: Template, image: Scene, poses: Array, fit: Fit) -> Array:
+    """Fit settled poses exactly, from the level of the score to the finest."""
+    for index in range(template.scored, len(template.probes)):
         poses = _level(template, image, poses, fit, index, STEPS)[0]
     return poses
 

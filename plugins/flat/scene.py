@@ -1,8 +1,10 @@
 """An image in the forms in which it is searched and compared."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
-from graphrec.api import Array
+from graphrec.api import Array, Query
 from graphrec.lazy import kept
 from graphrec_ext.probes import Levels
 from graphrec_ext.warp import Mipmap
@@ -39,3 +41,11 @@ class Scene:
         across = np.abs(a * columns + (b * rows + (c - (self.width - 1) / 2))) > self.width / 2 - 1.25
         down = np.abs(d * columns + (e * rows + (f - (self.height - 1) / 2))) > self.height / 2 - 1.25
         return np.asarray(across | down, np.float32)
+
+
+_SCENES = WeakKeyDictionary[Query, Scene]()
+
+
+def scene_of(query: Query) -> Scene:
+    """One for all stages, for as long as the query lives. The view maker has images decoded at full size."""
+    return _SCENES.setdefault(query, Scene(query.picture.pixels))

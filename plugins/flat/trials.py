@@ -14,7 +14,7 @@ from . import fitting
 from .families import varied_reference
 from .fitting import Fit, sizes_of
 from .reference import Comparison, Reference
-from .scene import Scene
+from .scene import scene_of
 from .template import Template, template_of, to_anchored
 from .twins import Twins, impostors_of, slides_of, turns_of
 
@@ -91,7 +91,7 @@ class Bench:
     def __init__(self, query: Query) -> None:
         self.query, self.scene, self.either = (
             query,
-            Scene(query.picture.pixels),
+            scene_of(query),
             query.search.polarity == "any",
         )
 

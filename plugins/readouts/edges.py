@@ -34,7 +34,7 @@ from ..flat.fitting import (
     settle_loosely,
     sizes_of,
 )
-from ..flat.scene import Scene
+from ..flat.scene import Scene, scene_of
 from ..flat.template import Template, template_of, to_anchored
 from ..flat.twins import turns_of
 
@@ -84,7 +84,7 @@ class Edges(Readout):
         self._searches = {}
 
     def propose(self, examples: Gallery, query: Query, lookups: Sequence[Lookup]) -> list[Candidate]:
-        scene = Scene(query.picture.pixels)  # at full size, since that is how the view maker has it decoded
+        scene = scene_of(query)
         bar = self.bar or max(BAR_SHARE * query.search.threshold, LOWEST_BAR)
         found = self._found(examples, query, scene, bar, None)
         labels = {examples.label_of[each.example] for each in found}
@@ -127,7 +127,7 @@ class Edges(Readout):
             return settle_loosely(template, scene, rough, fit._replace(turns=True), bar)
         is_redrawn = fit.either or not fit.least == fit.most == 1
         settled = settle(template, scene, rough, fit, bar * (REDRAWN if is_redrawn else 1))
-        poses = polish(template, scene, settled.poses, fit, template.scored + 1)
+        poses = polish(template, scene, settled.poses, fit)
         return settled._replace(poses=on_whole_pixels(template, poses))
 
     def _dense(self, examples: Gallery, search: Search, bar: float) -> Dense:

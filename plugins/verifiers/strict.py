@@ -9,7 +9,7 @@ from itertools import product
 from graphrec import geometry
 from graphrec.api import Candidate, Gallery, Lookup, Query, Verifier
 
-from ..flat.scene import Scene
+from ..flat.scene import scene_of
 from ..flat.stencil import LEAST_FORGIVEN, Error, stencil_of
 from ..flat.twins import turns_of
 
@@ -35,7 +35,7 @@ class Strict(Verifier):
     def verify(
         self, examples: Gallery, query: Query, lookups: Sequence[Lookup], candidates: Sequence[Candidate]
     ) -> list[Candidate]:
-        scene = Scene(query.picture.pixels)
+        scene = scene_of(query)
         either, least = (
             query.search.polarity == "any",
             max(HOPELESS, 0 if query.wanted else query.search.threshold),
