@@ -38,10 +38,8 @@ class Packed:
         data = imagecodecs.zstd_encode(raw.tobytes(), level=1)
         if coding == "zstd" and len(data) > EXACT_BYTES:
             picture = np.ascontiguousarray(array)
-            coding, data = (
-                "jpeg",
-                imagecodecs.jpeg8_encode(picture, QUALITY, subsampling="444", optimize=True),
-            )
+            data = imagecodecs.jpeg8_encode(picture, QUALITY, subsampling="444", optimize=True)
+            coding = "jpeg"
         return cls(coding, array.shape, np.frombuffer(data, np.uint8))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -55,6 +53,5 @@ class Packed:
             raw = np.frombuffer(imagecodecs.zstd_decode(data, out=length), np.uint8).reshape(length)
         except (ValueError, RuntimeError) as error:
             raise ModelError(f"the model is damaged: a picture cannot be unpacked ({error})") from error
-        return (np.unpackbits(raw, count=size).view(bool) if self.coding == "bits" else raw).reshape(
-            self.shape
-        )
+        values = np.unpackbits(raw, count=size).view(bool) if self.coding == "bits" else raw
+        return values.reshape(self.shape)

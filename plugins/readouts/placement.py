@@ -71,9 +71,8 @@ class Placement(Readout):
         if (leaders[leaders] != leaders).any() or (leaders > np.arange(len(leaders))).any():
             raise ModelError("a family of examples has no leader")
         if "sketches" in state:  # those that are missing are made when the model next changes
-            self.sketches = stored(state, "sketches", np.float32, (None, self.sketches.shape[1]))[
-                : len(leaders)
-            ]
+            sketches = stored(state, "sketches", np.float32, (None, self.sketches.shape[1]))
+            self.sketches = sketches[: len(leaders)]
         self._take(examples, leaders)
 
     def _take(self, examples: Gallery, leaders: Array) -> None:

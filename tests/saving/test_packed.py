@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from graphrec_plugins import nearest
+from PIL import Image
 
 import graphrec
 from graphrec import ModelError, Recognizer
@@ -123,6 +124,15 @@ def test_without_compression_every_pixel_is_kept(tmp_path):
     np.testing.assert_array_equal(
         graphrec.load(tmp_path / "model.grec").examples_[0].cutout.pixels, PHOTOS[0]
     )
+
+
+@pytest.mark.parametrize(("height", "width"), [(90, 3000), (3000, 100), (20, 24), (1500, 1100)])
+def test_the_measures_of_thin_tiny_and_large_examples_are_accepted(height, width, tmp_path):
+    picture = np.array(Image.fromarray(PHOTOS[0]).resize((width, height), Image.Resampling.NEAREST))
+    recognizer = Recognizer(workers=1).fit([picture] * 2, ["a", "b"], [False, np.tri(height, width, 9, bool)])
+    recognizer.save(tmp_path / "model.grec")
+    for number, example in graphrec.load(tmp_path / "model.grec").examples_.items():
+        np.testing.assert_array_equal(example.cutout.landmarks, recognizer.examples_[number].cutout.landmarks)
 
 
 @pytest.mark.parametrize("column", range(16))
