@@ -21,14 +21,14 @@ class Preset:
 
 PRESETS = {
     "default": Preset("pyramid", "colour-parquet", "nearest", "placement", "elastic", Search()),
-    "parts": Preset("full-size", [], [], "edges", "inspection", Search(threshold=0.6, scale=(1, 1))),
+    "parts": Preset("full-size", [], [], "edges", "inspection", Search(threshold=0.6, scale=(1.0, 1.0))),
     "screen": Preset(
         ("full-size", {"find_background": False}),
         [],
         [],
         ("edges", {"camera": False, "bar": 0.62}),
         "strict",
-        Search(rotation=0, scale=(1, 1)),
+        Search(rotation=0.0, scale=(1.0, 1.0)),
     ),
     "model-graph": Preset(
         "given",
