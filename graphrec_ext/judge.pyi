@@ -12,6 +12,9 @@ _Bytes = NDArray[np.uint8]
 
 NODE: int
 FACTS: int
+DETAIL_SIDE: int
+DETAIL_PLANES: int
+DETAIL_SUMS: int
 LAYERS: dict[str, tuple[int, int]]
 VERDICT_ZERO: int
 VERDICT_LEVELS: int
@@ -19,6 +22,7 @@ DRIFT_UNITS: int
 
 class Network:
     side: int
+    reads_detail: bool
     def __init__(self, side: int, arrays: Mapping[str, NDArray[Any]]) -> None: ...
 
 class Frame:
@@ -28,11 +32,15 @@ class Frame:
     def verdicts_at(self, verdicts: _Bytes, points: _Floats) -> _Floats: ...
     def correction(self, verdicts: _Bytes) -> _Floats: ...
 
+class Pattern:
+    def __init__(self, frame: Frame, luma: _Singles, known: _Singles) -> None: ...
+    def agreement(self, image: Mipmap, matrix: _Floats) -> tuple[_Bytes, _Singles]: ...
+
 class Sample:
     frame: Frame
     side: int
     nbytes: int
-    def __init__(self, network: Network, frame: Frame, patch: _Singles) -> None: ...
+    def __init__(self, network: Network, frame: Frame, patch: _Singles, pattern: Pattern | None) -> None: ...
 
 def weigh(
     samples: Iterable[Sample],

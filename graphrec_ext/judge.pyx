@@ -21,7 +21,7 @@ cdef extern from "judge.h" nogil:
     enum:
         GR_NODE, GR_MOST_SIDE, GR_MOST_WIDTH, GR_MOST_ENCODED, GR_CODE, GR_NODE_PLANES, GR_STATISTICS
         GR_EXTRAS, GR_FACTS, GR_HIDDEN, GR_ANSWERS, GR_VERDICTS, GR_LAYERS, GR_PATCH_PLANES, GR_PLANE
-        GR_RESIDUES
+        GR_RESIDUES, GR_DETAIL_SIDE, GR_DETAIL_CELLS, GR_DETAIL_PLANES, GR_DETAIL_SUMS
 
     ctypedef struct gr_network:
         gr_layer layers[GR_LAYERS]
@@ -34,13 +34,27 @@ cdef extern from "judge.h" nogil:
         float statistics[GR_STATISTICS]
         uint8_t pixels[1]
 
+    ctypedef struct gr_pattern:
+        pass
+
+    ctypedef struct gr_agreement:
+        uint8_t cells[1]
+        float sums[GR_DETAIL_SUMS]
+
+    ctypedef void (*gr_warp_t)(const gr_mipmap *, const double *, float *, int, int, int) noexcept nogil
+    ctypedef void (*gr_make_pattern_t)(float *, const float *, int, gr_pattern *) noexcept nogil
+    ctypedef void (*gr_agree_t)(const gr_pattern *, const gr_pattern *, gr_agreement *) noexcept nogil
     ctypedef void (*gr_cut_patch_t)(const gr_mipmap *, const double *, int, int, float *) noexcept nogil
     ctypedef void (*gr_standardise_t)(const float *, int, gr_encoding *) noexcept nogil
     ctypedef void (*gr_residues_t)(const uint8_t *, const uint8_t *, int, float *) noexcept nogil
     ctypedef void (*gr_encode_t)(const gr_network *, const float *, gr_encoding *) noexcept nogil
     ctypedef void (*gr_compare_t)(
-        const gr_network *, const gr_encoding *, const gr_encoding *, const float *, float *, uint8_t *
+        const gr_network *, const gr_encoding *, const gr_encoding *, const gr_agreement *, const float *, float *,
+        uint8_t *
     ) noexcept nogil
+    gr_warp_t gr_warp(int level)
+    gr_make_pattern_t gr_make_pattern(int level)
+    gr_agree_t gr_agree(int level)
     gr_cut_patch_t gr_cut_patch(int level)
     gr_standardise_t gr_standardise(int level)
     gr_residues_t gr_residues(int level)
@@ -48,6 +62,7 @@ cdef extern from "judge.h" nogil:
     gr_compare_t gr_compare(int level)
 
 NODE, FACTS = GR_NODE, GR_FACTS
+DETAIL_SIDE, DETAIL_PLANES, DETAIL_SUMS = GR_DETAIL_SIDE, GR_DETAIL_PLANES, GR_DETAIL_SUMS
 LAYERS = {
     "edges": (4, 2), "cells": (3, 2), "features": (3, 1), "project": (1, 1), "mix": (1, 1), "down": (3, 2),
     "deep": (3, 1), "deeper": (3, 1), "top": (3, 2), "gather": (1, 1), "verdict": (1, 1),
@@ -57,7 +72,7 @@ DRIFT_UNITS = 2  # of those, for a drift of one node
 
 cdef enum:
     OWN_FACTS = 4  # those of the example alone
-    EVIDENCE = 3  # those that the caller gives for each candidate
+    EVIDENCE = 4  # those that the caller gives for each candidate
     DRIFT = 4  # its first byte in a verdict
     MASK = 3  # planes of a patch
     INSIDE = 4
@@ -76,17 +91,20 @@ cdef int side_of(const uint8_t[:, :, ::1] verdicts) except -1:
 
 cdef class Network:
     """Weights for patches of one side. `arrays` holds each of LAYERS, as `Layer` takes it, and the floats
-    `hidden` and `answer` of kernels/judge.h."""
+    `hidden` and `answer` of kernels/judge.h. With one node for each cell of a `Pattern`, it reads detail too."""
 
     cdef gr_network network
+    cdef readonly bint reads_detail
     cdef list held
     cdef const float[:, ::1] hidden, answer
 
     def __cinit__(self, int side, arrays):
         check_side(side)
+        self.reads_detail = side == GR_NODE * GR_DETAIL_CELLS
         out = {name: len(arrays[name]) for name in LAYERS}
+        compared = 3 * out["features"] + GR_EXTRAS + self.reads_detail * GR_DETAIL_PLANES
         inputs = (
-            4, out["edges"], out["cells"], out["features"], 3 * out["features"] + GR_EXTRAS, out["mix"],
+            4, out["edges"], out["cells"], out["features"], compared, out["mix"],
             out["down"], out["deep"], out["deeper"], out["mix"] + out["deeper"], out["gather"],
         )
         if (
@@ -99,6 +117,7 @@ cdef class Network:
             self.network.layers[number] = (<Layer> self.held[number]).layer
         hidden, answer = (np.array(arrays[name], np.float32, order="C") for name in ("hidden", "answer"))
         pooled = out["deeper"] + out["top"] + 2 * GR_STATISTICS + GR_FACTS + GR_RESIDUES
+        pooled += self.reads_detail * GR_DETAIL_SUMS
         if hidden.shape != (pooled + 1, GR_HIDDEN) or answer.shape != (GR_ANSWERS, GR_HIDDEN + 1):
             raise ValueError("the last layers do not fit")
         self.hidden, self.answer = hidden, answer
@@ -211,18 +230,56 @@ cdef class Frame:
         return array_of(moved.m)
 
 
+cdef class Pattern:
+    """An example's fine detail (kernels/detail.c), from its luma in its frame, and from how much each pixel
+    counts at half that side."""
+
+    cdef Frame frame
+    cdef gr_pattern pattern
+
+    def __cinit__(self, Frame frame not None, luma, const float[:, ::1] known not None):
+        cdef float[:, ::1] spare = np.array(luma, np.float32, order="C")
+        if np.shape(spare) != (GR_DETAIL_SIDE,) * 2 or np.shape(known) != (GR_DETAIL_SIDE // 2,) * 2:
+            raise ValueError(f"a pattern is a square of {GR_DETAIL_SIDE} pixels")
+        self.frame = frame
+        gr_make_pattern(current_level())(&spare[0, 0], &known[0, 0], True, &self.pattern)
+
+    cdef void agree(
+        self, const gr_mipmap *image, const double *matrix, const float *inside, gr_agreement *out
+    ) noexcept nogil:
+        cdef float luma[GR_DETAIL_SIDE * GR_DETAIL_SIDE]
+        cdef gr_pattern seen
+        cdef int level = current_level(), side = GR_DETAIL_SIDE
+        gr_warp(level)(image, product(matrix, self.frame.of_patch(side).m).m, luma, 1, side, side)
+        gr_make_pattern(level)(luma, inside, False, &seen)
+        gr_agree(level)(&self.pattern, &seen, out)
+
+    def agreement(self, Mipmap image not None, matrix):
+        """What `weigh` tells the network of the detail under a map: uint8 (cells, cells, planes), and the sums."""
+        cdef const float[:, ::1] inside = self.frame.patch(image, matrix, GR_DETAIL_SIDE // 2)[INSIDE]
+        cdef gr_agreement found
+        self.agree(&image.image, product(image.to_pixels.m, map_of(matrix).m).m, &inside[0, 0], &found)
+        cells = np.array(<uint8_t[:GR_DETAIL_CELLS, :GR_DETAIL_CELLS, :GR_DETAIL_PLANES]> &found.cells[0])
+        return cells, np.array(found.sums, np.float32)
+
+
 cdef class Sample:
-    """An example as one network sees it, from its patch in its frame."""
+    """An example as one network sees it, from its patch in its frame, and its pattern if that reads detail."""
 
     cdef Network network
     cdef readonly Frame frame
+    cdef Pattern pattern
     cdef const float[:, ::1] mask
     cdef gr_encoding encoding
 
-    def __cinit__(self, Network network not None, Frame frame not None, const float[:, :, ::1] patch not None):
+    def __cinit__(
+        self, Network network not None, Frame frame not None, const float[:, :, ::1] patch not None, Pattern pattern
+    ):
+        if network.reads_detail == (pattern is None):
+            raise ValueError("a pattern goes with a network that reads detail")
         if patch.shape[0] != GR_PATCH_PLANES or not patch.shape[1] == patch.shape[2] == network.network.side:
             raise ValueError("the patch does not fit the network")
-        self.network, self.frame, self.mask = network, frame, np.array(patch[MASK])
+        self.network, self.frame, self.pattern, self.mask = network, frame, pattern, np.array(patch[MASK])
         with nogil:
             gr_encode(current_level())(&network.network, &patch[0, 0, 0], &self.encoding)
 
@@ -232,7 +289,7 @@ cdef class Sample:
 
     @property
     def nbytes(self):
-        return sizeof(gr_encoding) + self.mask.shape[0] * self.mask.shape[1] * sizeof(float)
+        return sizeof(gr_encoding) + self.mask.nbytes + self.network.reads_detail * sizeof(gr_pattern)
 
     cdef void weigh(
         self, const gr_mipmap *image, const double *to_pixels, const double *matrix, const float *evidence,
@@ -241,6 +298,8 @@ cdef class Sample:
         cdef float planes[GR_PATCH_PLANES * GR_MOST_SIDE * GR_MOST_SIDE]
         cdef float facts[GR_FACTS]
         cdef gr_encoding seen
+        cdef gr_agreement detail
+        cdef bint reads_detail = self.network.reads_detail
         cdef const gr_network *network = &self.network.network
         cdef int plane = network.side * network.side, i
         self.frame.cut(image, product(to_pixels, matrix).m, network.side, planes)
@@ -249,14 +308,18 @@ cdef class Sample:
             planes[INSIDE * plane + i] *= 1 - hidden[i]
         self.frame.gather_facts(matrix, evidence, facts)
         gr_encode(current_level())(network, planes, &seen)
-        gr_compare(current_level())(network, &self.encoding, &seen, facts, answers, verdicts)
+        if reads_detail:
+            self.pattern.agree(image, product(to_pixels, matrix).m, planes + INSIDE * plane, &detail)
+        gr_compare(current_level())(
+            network, &self.encoding, &seen, &detail if reads_detail else NULL, facts, answers, verdicts
+        )
 
 
 def weigh(
     samples, Mipmap image not None, const double[:, :, ::1] matrices not None,
     const float[:, ::1] evidence not None, bint with_verdicts=False, const float[:, :, ::1] hidden=None,
 ):
-    """For samples of one network, each with its map to the image and three numbers of evidence: float32
+    """For samples of one network, each with its map to the image and four numbers of evidence: float32
     (samples, 2) log-odds, and uint8 (samples, nodes, nodes, 6) verdicts, which are empty unless asked for. What
     `hidden` (samples, side, side) covers of each patch counts as outside the image."""
     cdef tuple held = tuple(samples)
@@ -266,7 +329,7 @@ def weigh(
         matrices.shape[0] == evidence.shape[0] == count and matrices.shape[1] == matrices.shape[2] == 3
         and evidence.shape[1] == EVIDENCE
     ):
-        raise ValueError("each sample needs a 3 x 3 matrix and three numbers of evidence")
+        raise ValueError("each sample needs a 3 x 3 matrix and four numbers of evidence")
     cdef bint hides = hidden is not None
     if hides and np.shape(hidden) != (count, GR_NODE * nodes, GR_NODE * nodes):
         raise ValueError("what is hidden must be given for each patch")

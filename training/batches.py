@@ -9,18 +9,20 @@ import torch
 from torch import Tensor
 
 from graphrec.arrays import Array
-from graphrec_ext.judge import standardise
-from training.forgery import forge
-from training.network import Patches
+from graphrec_ext.judge import NODE, standardise
+from training.forgery import recolour
+from training.network import Detail, Patches
 from training.pairs import TO_PLANES
 from training.truth import NODES, SAME
 from training.world.chance import Chance
 
+ALIKE = 0.15
+"""The share of lone examples that pass for one of several, since users give near copies too."""
 GROUP = 5
 """Pairs of one example that come together, and share the work of encoding it."""
-FORGED = 0.14
-"""The share of the aligned pairs that are tried for forging."""
-COLOUR, LOOSE, SIZE_LEARNED, VOTES, SIMILARITY, FITTED, SIZE_SEEN = 0, 1, 3, 4, 5, 6, 7
+FORGED, PRINTED = 0.06, -1.0
+"""The share of the aligned pairs that are recoloured, of those whose example has this much detail."""
+COLOUR, LOOSE, SIZE_LEARNED, VOTES, LONE, SIZE_SEEN = 0, 1, 3, 4, 7, 8
 """Their columns among the facts."""
 _GRID = np.float32([*(np.indices((NODES, NODES))[::-1] - (NODES - 1) / 2), np.ones((NODES, NODES))])
 
@@ -30,6 +32,7 @@ class Batch(NamedTuple):
     seen: Patches
     which: Tensor
     facts: Tensor
+    detail: Detail
     answers: Tensor
     verdicts: Tensor
     bodies: Tensor
@@ -42,6 +45,7 @@ class Pairs:
 
     def __init__(self, paths: Sequence[Path], name: str) -> None:
         keys = (name, f"{name} example", f"{name} facts", "example", "answers", "verdicts", "body", "drift")
+        keys += ("detail", "detail sums")
         parts, first = list[list[Array]](), 0
         for path in paths:
             with np.load(path) as file:
@@ -50,9 +54,12 @@ class Pairs:
             first += len(parts[-1][1])
         seen, *columns = zip(*parts, strict=True)
         self.seen = [patch for part in seen for patch in part]  # joining them would double the memory
-        self.examples, self.facts, self.example, self.answers, self.verdicts, self.bodies, self.drifts = map(
-            np.concatenate, columns
-        )
+        self.examples, self.facts, self.example, self.answers, *rest = map(np.concatenate, columns)
+        self.verdicts, self.bodies, self.drifts, self.cells, self.sums = rest
+        self.is_printed = self.sums[:, -1] > PRINTED
+        if name == "glance":
+            nodes = self.examples.shape[-1] // NODE
+            self.cells, self.sums = self.cells[:, :0, :nodes, :nodes].copy(), self.sums[:, :0]
         self.reaches, bodies = np.isfinite(self.drifts[:, 0, 0]), self.bodies[self.example] > 127
         same = np.count_nonzero((self.verdicts == SAME) & bodies, axis=(1, 2))
         self.is_kin = (self.answers[:, 0] == 0) & ~self.reaches & (same > 0.15 * bodies.sum(axis=(1, 2)))
@@ -70,7 +77,8 @@ class Pairs:
     def batch(self, rng: Chance, rows: Array) -> Batch:
         """Those with most to teach about their nodes come first."""
         loose, (right, aligned) = self.facts[rows, LOOSE], self.answers[rows].T
-        forging = (aligned == 1) & (loose == 0) & (rng.random(len(rows)) < FORGED)
+        forging = (aligned == 1) & (loose == 0) & (self.facts[rows, COLOUR] > 0) & self.is_printed[rows]
+        forging &= rng.random(len(rows)) < FORGED
         lessons = (right + self.reaches[rows]) * (1 + loose) / 2 + self.is_kin[rows] + forging
         order = np.argsort(-lessons - rng.random(len(rows)))
         rows, forging = rows[order], forging[order]
@@ -89,24 +97,24 @@ class Pairs:
             + facts[:, :1, None] * rng.normal(0, 0.015, (len(rows), 3, 1))
         )
         examples, seen = turned(self.examples[known]), turned(np.array([self.seen[row] for row in rows]))
-        answers, verdicts = self.answers[rows], turned(self.verdicts[rows])
+        answers, verdicts, cells = self.answers[rows], turned(self.verdicts[rows]), turned(self.cells[rows])
         for row in np.flatnonzero(forging):
-            mask, other = examples[which[row], 3], examples[(which[row] + 1) % len(examples)]
-            if left := forge(rng, seen[row], mask, verdicts[row], other, facts[row, COLOUR] > 0):
+            if recolour(rng, seen[row], examples[which[row], 3], verdicts[row]):
                 answers[row] = 0
-                facts[row, FITTED] = min(facts[row, FITTED], 1 + (facts[row, FITTED] - 1) * left)
-                facts[row, SIMILARITY] *= (1 + left) / 2
         for row in np.flatnonzero(rng.random(len(rows)) < 0.03):  # something known lies on top
             top, left, height, width = (
                 seen.shape[2] * rng.uniform((0.1, 0.1, 0.15, 0.15), (0.6, 0.6, 0.4, 0.4))
             ).astype(int)
             seen[row, 3, top : top + height, left : left + width] = 0
         facts[:, VOTES] += rng.normal(0, 0.2, len(known))[which]  # votes vary with the model's size
+        facts[:, LONE] *= (rng.random(len(known)) > ALIKE)[which]
         drifts = turned(np.tensordot(self.drifts[rows], _GRID, 1) * np.float32(steps[::-1, None, None]))
         return Batch(
             _patches(examples[:, :3], shared, examples[:, 3], examples[:, 4]),
             _patches(seen[:, :3], lamps * shared[which], examples[which, 3], seen[:, 3]),
-            *map(torch.from_numpy, (which, facts, answers)),
+            *map(torch.from_numpy, (which, facts)),
+            Detail(torch.from_numpy(cells).permute(0, 2, 3, 1), torch.from_numpy(self.sums[rows])),
+            torch.from_numpy(answers),
             torch.from_numpy(verdicts).long(),
             torch.from_numpy(turned(self.bodies[known[which]])) / 255,
             torch.from_numpy(drifts[:, ::-1].copy() if across else drifts),

@@ -50,7 +50,7 @@ def _commonness(batch: Batch) -> Tensor:
 def losses(network: Network, batch: Batch) -> Tensor:
     """For being right, for being aligned, for each node's being object, for its verdict and its drift."""
     mapped = MAPPED if network.name == "look" else 1
-    answers, nodes = network(*batch[:4], mapped)
+    answers, nodes = network(*batch[:5], mapped)
     right, aligned = batch.answers.T
     if network.name == "glance":  # it asks what is worth a look, as a look-alike or a poor fit is
         same = ((batch.verdicts == SAME) * batch.bodies).sum((1, 2)) / (batch.bodies.sum((1, 2)) + 1e-3)

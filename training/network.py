@@ -9,7 +9,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from graphrec.arrays import Array
-from graphrec_ext.judge import FACTS, LAYERS, NODE, VERDICT_LEVELS, VERDICT_ZERO, residues
+from graphrec_ext.judge import (
+    DETAIL_PLANES,
+    DETAIL_SUMS,
+    FACTS,
+    LAYERS,
+    NODE,
+    VERDICT_LEVELS,
+    VERDICT_ZERO,
+    residues,
+)
 from graphrec_ext.weights import MOST_WEIGHT
 
 WIDTHS = {
@@ -46,6 +55,13 @@ class Patches(NamedTuple):
     statistics: Tensor
 
 
+class Detail(NamedTuple):
+    """What `graphrec_ext.judge.Pattern.agreement` returns; for the glance, with no planes and no sums."""
+
+    cells: Tensor
+    sums: Tensor
+
+
 class Layer(nn.Module):
     def __init__(self, name: str, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -75,10 +91,12 @@ class Network(nn.Module):
         super().__init__()
         self.name, self.out = name, dict(zip(LAYERS, WIDTHS[name], strict=True))
         inputs = dict(zip(LAYERS, (4, *WIDTHS[name]), strict=False))
-        inputs.update(mix=3 * self.out["features"] + EXTRAS, gather=self.out["mix"] + self.out["deeper"])
+        planes, sums = (DETAIL_PLANES, DETAIL_SUMS) if name == "look" else (0, 0)
+        self.extras = EXTRAS + planes
+        inputs.update(mix=3 * self.out["features"] + self.extras, gather=self.out["mix"] + self.out["deeper"])
         self.layers = nn.ModuleDict({key: Layer(key, inputs[key], self.out[key]) for key in LAYERS})
         self.hidden = nn.Linear(
-            self.out["deeper"] + self.out["top"] + 2 * STATISTICS + FACTS + RESIDUES, HIDDEN
+            self.out["deeper"] + self.out["top"] + 2 * STATISTICS + FACTS + RESIDUES + sums, HIDDEN
         )
         self.answer = nn.Linear(HIDDEN, 2)
         side = SIDES[name] // NODE
@@ -94,7 +112,7 @@ class Network(nn.Module):
         return x
 
     def forward(
-        self, examples: Patches, seen: Patches, which: Tensor, facts: Tensor, mapped: int
+        self, examples: Patches, seen: Patches, which: Tensor, facts: Tensor, detail: Detail, mapped: int
     ) -> tuple[Tensor, Tensor]:
         """Each seen patch against the example that `which` names: two log-odds, and for the first
         `mapped` of them each node's six."""
@@ -116,6 +134,7 @@ class Network(nn.Module):
             (own - features).abs(),
             cosines.view(*own.shape[:3], -1),
             extras.permute(0, 2, 3, 1),
+            (detail.cells.float() - MIDDLE) * EXTRA_STEP,
         ]
         mixed = self._through(torch.cat(pairs, 3).permute(0, 3, 1, 2), "mix")
         deep = self._through(mixed, "down", "deep", "deeper")
@@ -127,7 +146,7 @@ class Network(nn.Module):
             facts,
         ]
         pooled.append(torch.from_numpy(residues(examples.pixels[which].numpy(), seen.pixels.numpy())))
-        answers = self.answer(self.hidden(torch.cat(pooled, 1)).relu())
+        answers = self.answer(self.hidden(torch.cat([*pooled, detail.sums], 1)).relu())
         wide = functional.interpolate(deep[:mapped], scale_factor=2)
         return answers, self._through(torch.cat([mixed[:mapped], wide], 1), "gather", "verdict")[:, :6]
 
@@ -140,7 +159,7 @@ class Network(nn.Module):
             if name == "edges":
                 steps[:], zeros[:] = INPUT_STEP, MIDDLE
             elif name == "mix":
-                steps[-EXTRAS:], zeros[-EXTRAS:] = EXTRA_STEP, MIDDLE
+                steps[-self.extras :], zeros[-self.extras :] = EXTRA_STEP, MIDDLE
             step, zero = (LINEAR[name], VERDICT_ZERO) if name in LINEAR else (STEP, 0)
             arrays.update(as_bytes(name, weights, bias, steps, zeros, step, zero))
         hidden, answer = (

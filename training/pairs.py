@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from graphrec_plugins.verifiers import judge
 from graphrec_plugins.verifiers.judge import SIDES, Judge
-from graphrec_plugins.verifiers.templates import Templates
+from graphrec_plugins.verifiers.templates import Templates, make_sample
 from graphrec_plugins.verifiers.trials import HOPELESS, PLANS
 
 from graphrec import GraphrecError, Recognizer
@@ -18,7 +18,7 @@ from graphrec.arrays import LUMA, Array
 from graphrec.inputs.images import read_image
 from graphrec.work import Work
 from graphrec_ext import elastic
-from graphrec_ext.judge import Sample, weigh
+from graphrec_ext.judge import weigh
 from training.truth import Truth
 from training.world.chance import Chance
 from training.world.scenes import THEMES, Lesson, Scene, World
@@ -39,9 +39,8 @@ class Subject:
         self.lesson, self.cutout, self.colour, self.square = lesson, cutout, colour, judge.square_of(cutout)
         self.frame, self.outline = judge.frame_of(cutout, self.square, colour), lesson.placed.outline()
         self.patches = [judge.example_patch(cutout, self.square, side, colour) for side in SIDES.values()]
-        self.samples = [
-            Sample(*each) for each in zip(teacher or (), [self.frame] * 2, self.patches, strict=False)
-        ]
+        self.pattern = judge.pattern_of(cutout, self.frame, self.patches[1])
+        self.samples = [make_sample(cutout, network, colour) for network in teacher or ()]
 
 
 class Harvest:
@@ -83,7 +82,8 @@ class Harvest:
     ) -> None:
         rng, truth = world.rng, Truth(scene, world.families, world.light)
         votes = np.array([each.votes for each in candidates])
-        raw = judge.evidence_of(votes, 0, judge.RAW)
+        lone = np.array(world.views == 1)
+        raw = judge.evidence_of(votes, 0, judge.RAW, lone)
         order = np.arange(len(candidates))
         if self.teacher:
             samples = [subjects[each.example].samples[0] for each in candidates]
@@ -112,7 +112,7 @@ class Harvest:
                 continue
             matrix, evidence = (
                 match.matrix,
-                judge.evidence_of(votes[row : row + 1], match.similarity, fitted + 2 * match.coherence),
+                judge.evidence_of(votes[row : row + 1], match.similarity, fitted + 2 * match.coherence, lone),
             )
             label = truth.label(subject.lesson, subject.outline, subject.square, matrix, subject.colour)
             fooled = 1.0 if rank < 12 or rank >= MATCHED else 0.4
@@ -120,6 +120,7 @@ class Harvest:
                 odds = weigh(subject.samples[1:], query.mipmap, matrix[None], evidence)[0][0, 0]
                 fooled = 0.12 + 6 * abs(1 / (1 + np.exp(-odds)) - label.right)
             if label.is_fair and rng.hit(fooled + 0.6 * label.right):
+                cells, sums = subject.pattern.agreement(query.mipmap, matrix)
                 row_of = {
                     "example": first + candidate.example,
                     "glance": _as_bytes(subject.frame.patch(query.mipmap, candidate.matrix, SIDES["glance"]))[
@@ -128,6 +129,8 @@ class Harvest:
                     "look": _as_bytes(subject.frame.patch(query.mipmap, matrix, SIDES["look"]))[[0, 1, 2, 4]],
                     "glance facts": subject.frame.facts(candidate.matrix, raw[row]),
                     "look facts": subject.frame.facts(matrix, evidence[0]),
+                    "detail": cells.transpose(2, 0, 1),
+                    "detail sums": sums,
                     "answers": np.float32([label.right, label.aligned]),
                     "verdicts": label.verdicts,
                     "drift": np.float32(label.drift),

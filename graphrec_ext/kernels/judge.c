@@ -8,6 +8,7 @@
 #include "judge.h"
 #include "warp.c"
 #include "layers.c"
+#include "detail.c"
 
 enum { NEAR = 2, NEIGHBOURS = 21, GUARD = 32 };
 enum { MASK = 3, INSIDE = 4 };
@@ -29,8 +30,6 @@ enum {
     NODE_MAP = (GR_MOST_NODES + 2) * (GR_MOST_NODES + 2) * GR_MOST_WIDTH,
     SMALL_MAP = (GR_MOST_NODES / 2 + 2) * (GR_MOST_NODES / 2 + 2) * GR_MOST_WIDTH
 };
-
-GR_INLINE vi four_bytes(vi a, vi b, vi c, vi d) { return a | b << 8 | c << 16 | d << 24; }
 
 /* With a border of one pixel, filled with `zero`. */
 static map bordered(uint8_t *memory, int side, int channels, int zero) {
@@ -259,20 +258,25 @@ static void give_verdicts(const gr_layer *layers, map mixed, map deep, uint8_t *
 }
 
 void GR_KERNEL(gr_compare)(const gr_network *network, const gr_encoding *example, const gr_encoding *seen,
-                           const float *facts, float *answers, uint8_t *verdicts) {
+                           const gr_agreement *detail, const float *facts, float *answers, uint8_t *verdicts) {
     const gr_layer *layers = network->layers;
     uint8_t large[2][NODE_MAP], small[2][SMALL_MAP];
     const map pairs = bare(large[0], network->side / GR_NODE, layers[GR_MIX].in);
     set_side_by_side(example, seen, layers[GR_FEATURES].out, pairs);
+    for (int node = 0; detail && node < pairs.side * pairs.side; node++)
+        memcpy(pairs.at + (node + 1) * pairs.channels - GR_DETAIL_PLANES, detail->cells + node * GR_DETAIL_PLANES,
+               GR_DETAIL_PLANES);
     const map mixed = next_map(layers + GR_MIX, pairs, large[1]), down = next_map(layers + GR_DOWN, mixed, small[0]);
     const map deep = next_map(layers + GR_DEEPER, next_map(layers + GR_DEEP, down, small[1]), small[0]);
-    float inputs[2 * GR_MOST_WIDTH + 2 * GR_STATISTICS + GR_FACTS + GR_RESIDUES];
+    float inputs[2 * GR_MOST_WIDTH + 2 * GR_STATISTICS + GR_FACTS + GR_RESIDUES + GR_DETAIL_SUMS];
     float *rest = mean_of(next_map(layers + GR_TOP, deep, small[1]), mean_of(deep, inputs));
     memcpy(rest, example->statistics, sizeof example->statistics);
     memcpy(rest + GR_STATISTICS, seen->statistics, sizeof seen->statistics);
     memcpy(rest + 2 * GR_STATISTICS, facts, GR_FACTS * sizeof(float));
     rest += 2 * GR_STATISTICS + GR_FACTS;
     GR_KERNEL(gr_residues)(example->pixels, seen->pixels, network->side, rest);
-    conclude(network, inputs, rest + GR_RESIDUES - inputs, answers);
+    rest += GR_RESIDUES;
+    for (int k = 0; detail && k < GR_DETAIL_SUMS; k++) *rest++ = detail->sums[k];
+    conclude(network, inputs, rest - inputs, answers);
     if (verdicts) give_verdicts(layers, mixed, deep, verdicts);
 }

@@ -1,19 +1,20 @@
 #ifndef GR_JUDGE_H
 #define GR_JUDGE_H
 
+#include "detail.h"
 #include "layers.h"
 #include "warp.h"
 
 enum {
     GR_NODE = 4,         /* pixels of a patch between nodes */
     GR_MOST_SIDE = 48,   /* of a patch */
-    GR_MOST_WIDTH = 128, /* channels into or out of a layer */
+    GR_MOST_WIDTH = 136, /* channels into or out of a layer */
     GR_MOST_ENCODED = 32,
     GR_CODE = 16,       /* numbers in the unit vector by which a node is compared with its neighbours */
     GR_NODE_PLANES = 5, /* log lightness, two log colour ratios, the mask, and the share inside the picture */
     GR_STATISTICS = 4,  /* under the mask: the means of the first three, and the log of the contrast */
     GR_EXTRAS = 32,     /* bytes of a node's comparison, after its three runs of features */
-    GR_FACTS = 12,      /* what is known of a candidate without looking */
+    GR_FACTS = 13,      /* what is known of a candidate without looking */
     GR_RESIDUES = 2,    /* how far two patches are from equal, in their pixels and in their gradients */
     GR_HIDDEN = 64,
     GR_ANSWERS = 2, /* log-odds: that it is the object, and that the map is the right one */
@@ -63,9 +64,9 @@ GR_DECLARE(void, gr_cut_patch, (const gr_mipmap *image, const double *matrix, in
 GR_DECLARE(void, gr_standardise, (const float *planes, int side, gr_encoding *out))
 GR_DECLARE(void, gr_residues, (const uint8_t *example, const uint8_t *seen, int side, float *residues))
 GR_DECLARE(void, gr_encode, (const gr_network *network, const float *planes, gr_encoding *out))
-/* `verdicts`, unless NULL, is (nodes, nodes, GR_VERDICTS). */
+/* `detail` is NULL for a network that does without. `verdicts`, unless NULL, is (nodes, nodes, GR_VERDICTS). */
 GR_DECLARE(void, gr_compare,
-           (const gr_network *network, const gr_encoding *example, const gr_encoding *seen, const float *facts,
-            float *answers, uint8_t *verdicts))
+           (const gr_network *network, const gr_encoding *example, const gr_encoding *seen, const gr_agreement *detail,
+            const float *facts, float *answers, uint8_t *verdicts))
 
 #endif

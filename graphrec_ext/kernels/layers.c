@@ -28,6 +28,8 @@ GR_INLINE vi to_levels(vf v) { return vi_from(vf_min(vf_max(v, (vf){0}), vf_spla
 /* From -1 to 1, about MIDDLE. */
 GR_INLINE vi signed_levels(vf v) { return to_levels(MIDDLE + (FULL - MIDDLE) * vf_max(v, vf_splat(-1))); }
 
+GR_INLINE vi four_bytes(vi a, vi b, vi c, vi d) { return a | b << 8 | c << 16 | d << 24; }
+
 GR_INLINE void store_block(uint8_t *to, const vi levels[BLOCK_PARTS]) {
 #if GR_X86 == 1 /* GCC masks and permutes each half by itself */
     const __m256i words = _mm256_permute4x64_epi64(_mm256_packs_epi32((__m256i)levels[0], (__m256i)levels[1]), 0xd8);

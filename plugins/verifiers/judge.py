@@ -14,7 +14,7 @@ import numpy as np
 
 from graphrec import geometry
 from graphrec.api import Array, Cutout
-from graphrec_ext.judge import Frame, Network
+from graphrec_ext.judge import DETAIL_SIDE, Frame, Network, Pattern
 
 SIDES = {"glance": 32, "look": 48}
 CONTEXT = 1.25
@@ -100,11 +100,18 @@ def example_patch(cutout: Cutout, square: Array, side: int, colour: bool) -> Arr
     return patch
 
 
-def evidence_of(votes: Array, similarities: Array | float, fitted: Array | float) -> Array:
-    """float32 (candidates, 3): what the vote and the graph found, in the judge's units."""
-    evidence = np.empty((len(votes), 3), np.float32)
+def pattern_of(cutout: Cutout, frame: Frame, patch: Array) -> Pattern:
+    """The example's fine detail, given its patch for the look."""
+    luma = cutout.warp(square_of(cutout) @ to_square(DETAIL_SIDE), DETAIL_SIDE, DETAIL_SIDE, False)[0]
+    return Pattern(frame, luma, patch[3] * patch[4])
+
+
+def evidence_of(votes: Array, similarities: Array | float, fitted: Array | float, lone: Array) -> Array:
+    """float32 (candidates, 4): what the vote and the graph found, in the judge's units, and whether
+    the example is its label's only one. The image then cannot lie between two views."""
+    evidence = np.empty((len(votes), 4), np.float32)
     evidence[:, 0] = np.log(np.minimum(votes, 60) / 4 + 0.1)
-    evidence[:, 1], evidence[:, 2] = 3 * similarities, fitted
+    evidence[:, 1], evidence[:, 2], evidence[:, 3] = 3 * similarities, fitted, lone
     return evidence
 
 

@@ -62,7 +62,10 @@ def make_sample(cutout: Cutout, network: Network, colour: bool) -> Sample:
     """An example as one of the judge's networks sees it."""
     square = judge.square_of(cutout)
     patch = judge.example_patch(cutout, square, network.side, colour)
-    return Sample(network, judge.frame_of(cutout, square, colour), patch)
+    frame = judge.frame_of(cutout, square, colour)
+    return Sample(
+        network, frame, patch, judge.pattern_of(cutout, frame, patch) if network.reads_detail else None
+    )
 
 
 class Templates:

@@ -138,12 +138,17 @@ class Trials:
     def _allowed(self, matrix: Array, cutout: Cutout) -> Array:
         return matrix if self.freedom >= 6 else shapes.capped(matrix, cutout, self.query.search.transform)
 
+    def _evidence(self, trials: Sequence[Trial], similarities: Array | float, fitted: Array | float) -> Array:
+        votes = np.array([each.candidate.votes for each in trials])
+        lone = np.array([self.examples.per_label[each.label] == 1 for each in trials])
+        return judge.evidence_of(votes, similarities, fitted, lone)
+
     def glance(self, more: int) -> list[Trial]:
         """Judge some more candidates where the vote put them."""
 
         def run(some: Sequence[Trial]) -> None:
             samples = [self.templates.sample(each.cutout, self.judge.glance, self.colour) for each in some]
-            evidence = judge.evidence_of(np.array([each.candidate.votes for each in some]), 0, judge.RAW)
+            evidence = self._evidence(some, 0, judge.RAW)
             answers, _ = weigh(samples, self.query.mipmap, np.array([each.matrix for each in some]), evidence)
             for trial, (odds, _) in zip(some, answers.tolist(), strict=True):
                 trial.odds = odds + trial.prior
@@ -280,15 +285,12 @@ class Trials:
         matches = [by_row[row] for row in range(len(trials))]
         samples = [templates.sample(each.cutout, self.judge.look, self.colour) for each in trials]
         similarities, coherences = np.array([(each.similarity, each.coherence) for each in matches]).T
-        votes, matrices = (
-            np.array([each.candidate.votes for each in trials]),
-            np.array([each.matrix for each in matches]),
-        )
+        matrices = np.array([each.matrix for each in matches])
         answers, verdicts = weigh(
             samples,
             image,
             matrices,
-            judge.evidence_of(votes, similarities, fitted + 2 * coherences),
+            self._evidence(trials, similarities, fitted + 2 * coherences),
             True,
             hidden,
         )

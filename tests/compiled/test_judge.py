@@ -4,8 +4,9 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from compiled.detail_statement import agreement, levels, pattern, signed
 from compiled.wild import spoiled, texture
-from graphrec_plugins.verifiers.judge import SIDES
+from graphrec_plugins.verifiers.judge import SIDES, to_square
 from numpy.lib.stride_tricks import sliding_window_view
 
 from graphrec import geometry
@@ -15,9 +16,10 @@ from graphrec_ext.warp import Mipmap
 WEIGHTS = files("graphrec_plugins.verifiers") / "judge.npz"
 PIXELS = texture(np.random.default_rng(0), 160, 170)
 IMAGE = Mipmap(PIXELS)
-FRAME = judge.Frame(np.diag([80.0, 60, 1]), (1, 0, 0.3, -0.2))
+SQUARE = np.diag([80.0, 60, 1])
+FRAME = judge.Frame(SQUARE, (1, 0, 0.3, -0.2))
 PLACED = geometry.shift(85, 80) @ geometry.turn(30)
-EVIDENCE = np.float32([[0.5, 2, 0]])
+EVIDENCE = np.float32([[0.5, 2, 0, 1]])
 
 
 def arrays_of(name):
@@ -29,14 +31,6 @@ def masked(patch):
     y, x = np.ogrid[-1 : 1 : 1j * patch.shape[1], -1 : 1 : 1j * patch.shape[1]]
     patch[3] = np.clip(8 * (0.8 - np.hypot(x, y)), 0, 1)
     return patch
-
-
-def levels(values):
-    return np.floor(values.clip(0, 127) + 0.5)
-
-
-def signed(values):
-    return levels(64 + 63 * values.clip(-1, 1))
 
 
 def standardised(patch):
@@ -81,7 +75,7 @@ def residues(example, seen):
         )
 
 
-def judged(arrays, example, seen, facts):
+def judged(arrays, example, seen, facts, cells, sums):
     (a, a_code, a_nodes, a_means), (b, b_code, b_nodes, b_means) = (
         encoded(arrays, example),
         encoded(arrays, seen),
@@ -99,7 +93,7 @@ def judged(arrays, example, seen, facts):
         b_nodes[..., :3],
         change,
     ]
-    mixed = through(arrays, np.dstack([a, b, abs(a - b), signed(np.dstack(extras))]), "mix")
+    mixed = through(arrays, np.dstack([a, b, abs(a - b), signed(np.dstack(extras)), *cells]), "mix")
     deep = through(arrays, mixed, "down", "deep", "deeper")
     pooled = [
         *deep.mean(axis=(0, 1)),
@@ -108,6 +102,7 @@ def judged(arrays, example, seen, facts):
         *b_means,
         *facts,
         *residues(example, seen),
+        *sums,
         1,
     ]
     answers = arrays["answer"] @ [*np.maximum(pooled @ arrays["hidden"].astype(float), 0), 1]
@@ -116,9 +111,22 @@ def judged(arrays, example, seen, facts):
     ]
 
 
+def luma_at(matrix):
+    return IMAGE.warp(matrix @ SQUARE @ to_square(96), 96, 96, False)[0]
+
+
+KNOWN = masked(FRAME.patch(IMAGE, PLACED, 48))[3]
+
+
+def detail_at(matrix):
+    inside = FRAME.patch(IMAGE, matrix, 48)[4]
+    return agreement(pattern(luma_at(PLACED), KNOWN), pattern(luma_at(matrix), inside))
+
+
 def sample_of(name, patch=None):
     patch = masked(FRAME.patch(IMAGE, PLACED, SIDES[name])) if patch is None else patch
-    return judge.Sample(judge.Network(SIDES[name], arrays_of(name)), FRAME, patch)
+    detail = judge.Pattern(FRAME, luma_at(PLACED), KNOWN) if name == "look" else None
+    return judge.Sample(judge.Network(SIDES[name], arrays_of(name)), FRAME, patch, detail)
 
 
 MAPS = [
@@ -134,10 +142,27 @@ MAPS = [
 def test_the_kernel_is_the_statement(level, name, matrix):
     example, seen = (masked(FRAME.patch(IMAGE, each, SIDES[name])) for each in (PLACED, matrix))
     answers, verdicts = judge.weigh([sample_of(name)], IMAGE, matrix[None], EVIDENCE, True)
-    expected = judged(arrays_of(name), example, seen, FRAME.facts(matrix, EVIDENCE[0]))
+    cells, sums = detail_at(matrix)
+    detail = ([cells], sums) if name == "look" else ([], [])
+    expected = judged(arrays_of(name), example, seen, FRAME.facts(matrix, EVIDENCE[0]), *detail)
     # A value that lies halfway between two levels may round either way.
     np.testing.assert_allclose(answers[0], expected[0], atol=0.15)
     assert np.abs(verdicts[0] - expected[1]).mean() < 0.5
+
+
+@pytest.mark.parametrize("matrix", MAPS, ids=["exact", "near", "cut by the frame", "elsewhere"])
+def test_the_detail_is_the_statement(level, matrix):
+    cells, sums = judge.Pattern(FRAME, luma_at(PLACED), KNOWN).agreement(IMAGE, matrix)
+    expected = detail_at(matrix)
+    assert np.mean(np.abs(cells - expected[0]) > 1) < 0.01  # two shifts may tie
+    np.testing.assert_allclose(sums, expected[1], atol=0.03)
+
+
+def test_detail_follows_a_slip_of_the_map_and_not_another_picture():
+    own = judge.Pattern(FRAME, luma_at(PLACED), KNOWN)
+    slipped = PLACED @ geometry.shift(1.5, -1) @ geometry.turn(2)
+    exact, near, other = (own.agreement(IMAGE, each)[1][0] for each in (PLACED, slipped, MAPS[3]))
+    assert exact > near > 1.5 and other < 0.6
 
 
 def test_the_inputs_are_those_that_training_sees(level):
@@ -157,11 +182,11 @@ def test_a_patch_is_the_image_in_the_frame(level):
 
 
 def test_the_facts_describe_the_map():
-    upright = FRAME.facts(np.diag([80 / 4800**0.5] * 2 + [1]), (1, 2, 3))
-    np.testing.assert_allclose(upright, [1, 0, 0.3, -0.2, 1, 2, 3, 0, 0, 0, 1, 1], atol=1e-6)
+    upright = FRAME.facts(np.diag([80 / 4800**0.5] * 2 + [1]), (1, 2, 3, 4))
+    np.testing.assert_allclose(upright, [1, 0, 0.3, -0.2, 1, 2, 3, 4, 0, 0, 0, 1, 1], atol=1e-6)
     size, stretch, _, cosine, nearly_upright = FRAME.facts(
-        geometry.turn(120) @ np.diag([1.5, 1, 1]), (0, 0, 0)
-    )[7:]
+        geometry.turn(120) @ np.diag([1.5, 1, 1]), (0, 0, 0, 0)
+    )[8:]
     assert (size, stretch, cosine, nearly_upright) == pytest.approx((np.log(7200 / 6400), 6 * 0.2, -0.5, 0))
 
 
@@ -187,15 +212,18 @@ def test_the_weights_are_small_and_hold_no_code():
 
 
 def test_wild_numbers_stay_within_the_arrays(level):
-    rng, network = np.random.default_rng(1), judge.Network(32, arrays_of("glance"))
+    rng, network = np.random.default_rng(1), judge.Network(48, arrays_of("look"))
     for _ in range(100):
-        given = np.diag([80.0, 60, 1]), rng.random((5, 32, 32), "f4"), PLACED[None], EVIDENCE
+        given = np.diag([80.0, 60, 1]), rng.random((5, 48, 48), "f4"), PLACED[None], EVIDENCE
         square, patch, matrix, evidence = (spoiled(rng, each, rng.choice([0, 0.2])) for each in given)
         frame, image = (
             judge.Frame(square, (1, 0, 0, 0)),
             Mipmap(PIXELS[: rng.integers(1, 160), : rng.integers(1, 170)]),
         )
-        answers, verdicts = judge.weigh([judge.Sample(network, frame, patch)], image, matrix, evidence, True)
+        detail = judge.Pattern(frame, patch[0].repeat(2, 0).repeat(2, 1), patch[3])
+        answers, verdicts = judge.weigh(
+            [judge.Sample(network, frame, patch, detail)], image, matrix, evidence, True
+        )
         assert answers.shape == (1, 2) and verdicts.max() <= 127
         assert frame.verdicts_at(verdicts[0], spoiled(rng, rng.normal(0, 30, (9, 2)))).shape == (3, 9)
 
@@ -210,6 +238,8 @@ def test_arguments_that_do_not_fit_are_refused():
         lambda: judge.Network(32, {**arrays, "top.bias": arrays["top.bias"][1:]}),
         lambda: judge.Network(32, {**arrays, "hidden": arrays["hidden"][1:]}),
         lambda: sample_of("look", np.zeros((5, 32, 32), "f4")),
+        lambda: judge.Sample(judge.Network(48, arrays_of("look")), FRAME, np.zeros((5, 48, 48), "f4"), None),
+        lambda: judge.Pattern(FRAME, KNOWN, KNOWN),
         lambda: judge.weigh([sample, sample], IMAGE, PLACED[None], EVIDENCE),
         lambda: judge.weigh([sample, sample_of("look")], IMAGE, np.array(MAPS[:2]), EVIDENCE.repeat(2, 0)),
         lambda: judge.weigh([None], IMAGE, PLACED[None], EVIDENCE),

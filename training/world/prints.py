@@ -42,6 +42,8 @@ class Layer:
     content: int
     """The seed of what it shows there."""
     ink: int
+    nudge: tuple[float, ...] = (0, 0, 0)
+    """Of its x, its y and its size, as shares."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Design:
         paper = rng.colour(0.5) if paper is None else paper
         vivid = 0.1 if style == "circuit" else 0.55
         inks = [rng.unlike(paper, vivid, 90) for _ in range(rng.whole(1, INKS))]
-        count = rng.whole(1, 4) if style == "simple" else rng.whole(4, 10)
+        count = rng.whole(1, 4) if style == "simple" else rng.whole(4, 12)
         kinds = sorted((rng.weighted(STYLES[style]) for _ in range(count)), key=ORDER.index)
         layers = tuple(Layer(kind, rng.seed(), rng.seed(), rng.whole(1, len(inks))) for kind in kinds)
         photo = rng.hit({"cover": 0.7, "pack": 0.12}.get(style, 0))
@@ -66,7 +68,7 @@ class Design:
     def flavour(self, rng: Chance) -> "Design":
         """The same layout in other colours, with other pictures and words, or both."""
         palette, layers = list(self.palette), list(self.layers)
-        change = rng.weighted({"colour": 2, "content": 2, "both": 3, "hue": 3, "brand": 3})
+        change = rng.weighted({"colour": 2, "content": 2, "both": 3, "hue": 3, "brand": 5})
         if change in ("hue", "brand"):  # another flavour throughout, or another brand in the same style
             turn = (
                 rng.one([-1, 1]) * rng.uniform(0.5, 3)
@@ -89,6 +91,19 @@ class Design:
                 layers[n] = replace(layers[n], content=rng.seed())
         return replace(self, palette=tuple(palette), layers=tuple(layers))
 
+    def revised(self, rng: Chance) -> "Design":
+        """Another printing of it, as a catalogue often shows: a little is moved, and small print is new."""
+        layers = [
+            replace(
+                layer,
+                content=rng.seed() if layer.kind in ("paragraph", "bars") and rng.hit(0.3) else layer.content,
+                nudge=tuple(rng.normal(0, rng.one([0, 0.012, 0.025]), 3)),
+            )
+            for layer in self.layers
+        ]
+        palette = tuple((each + rng.normal(0, 7, 3)).clip(0, 255) for each in self.palette)
+        return replace(self, palette=palette, layers=tuple(layers))
+
     def draw(self, supplies: Supplies, width: int, height: int) -> Array:
         """Opaque RGBA."""
         canvas = paint.flat(height, width, self.palette[0], 255)
@@ -106,9 +121,10 @@ def hue_turn(radians: float) -> Array:
 
 def _draw(canvas: Array, layer: Layer, ink: Array, supplies: Supplies) -> None:
     (height, width), where, what = canvas.shape[:2], Chance(layer.layout), Chance(layer.content)
-    side = min(width, height)
+    side, style = min(width, height), where.random()
     x, y = width * (0.5 if where.hit(0.5) else where.uniform(0.2, 0.8)), height * where.uniform(0.1, 0.9)
     wide, tall = side * where.uniform(0.35, 0.95), side * where.uniform(0.35, 0.95)
+    x, y, wide = x + side * layer.nudge[0], y + side * layer.nudge[1], wide * (1 + 2 * layer.nudge[2])
     if layer.kind == "band":
         paint.lay(canvas, paint.inked(_band(where, height, width), ink), 0, 0)
     elif layer.kind == "picture":
@@ -120,7 +136,7 @@ def _draw(canvas: Array, layer: Layer, ink: Array, supplies: Supplies) -> None:
             canvas, paint.inked(paint.sized(paint.figure(what), wide, where.one([wide, tall])), ink), x, y
         )
     elif layer.kind in ("word", "glyph"):
-        word = what.one(supplies.words if layer.kind == "word" else supplies.glyphs)
+        word = supplies.word(style, what) if layer.kind == "word" else what.one(supplies.glyphs)
         sprite = paint.inked(paint.within(word, max(wide, tall), 0.5 * side), ink)
         if height > 1.3 * width and where.hit(0.15):
             sprite, y = paint.turned(paint.inked(paint.within(word, 0.8 * height, wide), ink), 90), height / 2
@@ -129,7 +145,7 @@ def _draw(canvas: Array, layer: Layer, ink: Array, supplies: Supplies) -> None:
         line = max(3, side * where.uniform(0.03, 0.08))
         for row in np.arange(y - tall / 2, y + tall / 2, 1.4 * line)[: where.whole(2, 10)]:
             for column in np.arange(x - wide / 2, x + wide / 2, 4.5 * line)[:4]:
-                word = paint.sized(what.one(supplies.words), 4 * line, line)
+                word = paint.sized(supplies.word(style, what), 4 * line, line)
                 paint.lay(canvas, paint.inked(word, ink), round(column), round(row))
     elif layer.kind == "bars":
         bars = np.uint8(255) * (what.random((where.one([1, 1, 8]), where.whole(6, 30))) < 0.5)

@@ -50,24 +50,27 @@ THEMES = {
         ),
     ),
     "kitchen": (
-        1.7,
+        2.2,
         Theme(
             (things.vessel, things.vessel, things.pack),
             (3, 5),
-            (4, 6, 8),
+            (1, 3, 4, 6, 8),
             {**ANYHOW, "mask": 3},
-            (55, 240),
+            (50, 240),
             24,
             0.7,
         ),
     ),
-    "toys": (1.8, Theme((things.toy,), (4, 6), (4, 8, 12), {**ANYHOW, "mask": 5}, (42, 150), 24, 0.7)),
+    "toys": (
+        2.4,
+        Theme((things.toy,), (4, 6), (1, 4, 4, 8, 8, 12), {**ANYHOW, "mask": 5}, (36, 150), 24, 0.7),
+    ),
     "household": (
         1.2,
         Theme(
             (things.toy, things.pack, things.vessel),
             (5, 8),
-            (4, 4, 8),
+            (1, 4, 4, 8),
             {**ANYHOW, "mask": 3},
             (70, 190),
             20,
@@ -75,10 +78,10 @@ THEMES = {
         ),
     ),
     "bench": (1.7, Theme((things.gadget,), (3, 5), (1, 3, 4), {**ANYHOW, "box": 5}, (65, 260), 27, 0.1)),
-    "prints": (5, Theme((things.card,), (3, 6), (1,), {**ANYHOW, "mask": 2}, (50, 280), 17, 0.3, 0.33)),
+    "prints": (4, Theme((things.card,), (3, 6), (1,), {**ANYHOW, "mask": 2}, (50, 280), 17, 0.3, 0.33)),
     "brands": (3, Theme((things.logo,), (4, 6), (1, 3, 5), {"box": 5, "plain": 1}, (40, 240), 20, 0.85)),
-    "parts": (4, Theme((things.part,), (3, 6), (1,), {**ANYHOW, "plain": 5}, (44, 230), 8, 0.05, 0.75)),
-    "hardware": (0.8, Theme((things.fastener,), (2, 3), (1, 4, 8), ANYHOW, (55, 220), 15, 0.0, 0.3)),
+    "parts": (3.4, Theme((things.part,), (3, 6), (1,), {**ANYHOW, "plain": 5}, (44, 230), 8, 0.05, 0.75)),
+    "hardware": (1.2, Theme((things.fastener,), (2, 3), (1, 4, 8), ANYHOW, (55, 220), 15, 0.0, 0.3)),
     "crops": (1.2, Theme((things.crop,), (3, 5), (1,), {"box": 1}, (30, 130), 6, 0.7, 0.6)),
 }
 """How often each comes, and what it is."""
@@ -222,9 +225,11 @@ class World:
                 yaw = 360 * view / self.views + rng.normal(0, 0.5 * tilt) if self.views > 1 else None
                 turn = self._turn(thing, roll, 0 if self.name == "crops" else tilt, yaw)
                 if self.views == 1 and thing.stance == "faced" and self.name == "shop":
-                    turn = rotation(rng.one([0, -25, 25]), rng.uniform(0, 12), 0) @ turn
+                    turn = rotation(rng.one([0, -1, 1]) * rng.uniform(15, 35), rng.uniform(0, 15), 0) @ turn
                 light = self.light if self.on_tray else camera.light(rng, self.supplies, catalogue)
-                sprite = self._sprite(thing.copy(rng), turn, length * rng.uniform(0.85, 1.15), light)
+                sprite = self._sprite(
+                    thing.pictured or thing.copy(rng), turn, length * rng.uniform(0.85, 1.15), light
+                )
                 lessons.append(
                     self._lesson(
                         thing,

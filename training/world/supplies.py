@@ -28,6 +28,8 @@ PHOTOS = (
 )
 """Of scikit-image's samples, those that are in the public domain or under CC0."""
 CLIP_SIDE, WORD_HEIGHT = 144, 44
+EACH_STYLE = 25
+"""Words in a row that share a typeface and a case."""
 
 
 @dataclass
@@ -55,9 +57,13 @@ class Supplies:
         fonts = [ImageFont.truetype(path, WORD_HEIGHT) for path in faces]
         fonts.append(ImageFont.load_default(WORD_HEIGHT))
         loaded = (_clip(paths[index]) for index in rng.permutation(len(paths))[:clips])
+        styles = [
+            (rng.one([str.upper, str.title, str.lower]), rng.one(fonts), rng.whole(0, 2) // 2)
+            for _ in range(-(-words // EACH_STYLE))
+        ]
         return cls(
             [clip for clip in loaded if clip is not None],
-            [_lettering(_word(rng), rng.one(fonts), rng.whole(0, 2) // 2) for _ in range(words)],
+            [_lettering(case(_word(rng)), *face) for case, *face in styles for _ in range(EACH_STYLE)],
             [
                 _lettering(rng.one(string.ascii_letters + string.digits), rng.one(fonts), 1)
                 for _ in range(words // 4)
@@ -74,6 +80,11 @@ class Supplies:
                 raise SystemExit(f"{CLIP_ART} is missing: install Debian's openclipart-png")
             path.write_bytes(pickle.dumps(supplies))
         return pickle.loads(path.read_bytes())
+
+    def word(self, style: float, rng: Chance) -> Array:
+        """One of the words in a style, which runs from 0 to 1."""
+        first = EACH_STYLE * int(style * (len(self.words) // EACH_STYLE))
+        return rng.one(self.words[first : first + EACH_STYLE])
 
     def photo(self, rng: Chance, width: int, height: int) -> Array:
         """A crop of a photo, turned and recoloured so that it seldom comes twice."""
@@ -119,10 +130,9 @@ def _clip(path: Path) -> Array | None:
 def _word(rng: Chance) -> str:
     if rng.hit(0.12):
         return str(rng.whole(1, 9999))
-    letters = "".join(
+    return "".join(
         rng.one("aeiou" if rng.hit(0.4) else string.ascii_lowercase) for _ in range(rng.whole(3, 9))
     )
-    return rng.one([str.upper, str.title, str.lower])(letters)
 
 
 def _lettering(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, stroke: int) -> Array:

@@ -15,7 +15,7 @@ from training.world.meshes import Finish, Mesh
 from training.world.prints import Design, emblem
 from training.world.supplies import Supplies
 
-TEXTURE = 168
+TEXTURE = 184
 """The root of a print's area, in pixels."""
 
 
@@ -27,6 +27,8 @@ class Thing:
     restyled: Callable[[Chance], list[Mesh]] | None = None
     """For an emblem: another copy, on another surface."""
     is_mirrored: bool = False
+    pictured: list[Mesh] | None = None
+    """What its examples show, if that is another printing."""
 
     def copy(self, rng: Chance) -> list[Mesh]:
         return self.restyled(rng) if self.restyled else self.meshes
@@ -87,7 +89,10 @@ def pack(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
             ]
         return Thing(parts, "faced")
 
-    family = list(map(build, _flavours(rng, front, count)))
+    family = [
+        replace(build(each), pictured=build(each.revised(rng)).meshes) if rng.hit(0.3) else build(each)
+        for each in _flavours(rng, front, count)
+    ]
     if rng.hit(0.15):  # the same print on a taller or a squatter pack
         height = rng.spread(1.22, 1.5) ** rng.one([-1, 1])
         family.append(Thing([mesh.scaled((1, height, 1)) for mesh in family[0].meshes], "faced"))
