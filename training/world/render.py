@@ -15,6 +15,8 @@ from training.world.paint import compiled
 SAMPLED = 140
 """A smaller sprite is rendered about this long, and reduced."""
 LANDMARKS = 24
+_SPOTS = (np.arange(LANDMARKS) + np.random.default_rng(0).random(LANDMARKS)) / LANDMARKS
+"""Where they lie among a body's pixels. At even steps, those of a rectangle can fall in one line."""
 
 
 class Light(NamedTuple):
@@ -102,7 +104,7 @@ def render(meshes: Sequence[Mesh], shot: Shot, light: Light) -> Sprite:
     finishes = np.array([(*mesh.finish, mesh.is_body) for mesh in meshes], np.float32)
     pixels = _shade(paint, surface, owners, _hollows(nearest, shot), finishes, *light)
     found = np.flatnonzero(paint[..., 3])
-    found = found[np.linspace(0, len(found) - 1, LANDMARKS).astype(int)] if len(found) else np.zeros(1, int)
+    found = found[(_SPOTS * len(found)).astype(int)] if len(found) else np.zeros(1, int)
     xy = (np.column_stack([found % width, found // width]) + 0.5) / fine - 0.5
     landmarks = shot.unproject(xy, nearest.ravel()[found] + 1e-9)
     if fine == 1:
