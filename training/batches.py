@@ -15,6 +15,7 @@ from training.network import Detail, Patches
 from training.pairs import TO_PLANES
 from training.truth import NODES, SAME
 from training.world.chance import Chance
+from training.world.prints import hue_turn
 
 ALIKE = 0.15
 """The share of lone examples that pass for one of several, since users give near copies too."""
@@ -91,6 +92,7 @@ class Pairs:
             return np.ascontiguousarray(planes.swapaxes(-1, -2) if across else planes)
 
         swaps = np.array([np.eye(3)[rng.permutation(3) if rng.hit(0.4) else range(3)] for _ in known])
+        swaps = np.array([hue_turn(rng.normal(0, 0.25)) @ each for each in swaps])
         shared = swaps * np.exp(rng.normal(-0.1, 0.12, (len(known), 1, 1))).clip(0, 1)
         lamps = np.exp(
             rng.normal(0, 0.05, (len(rows), 1, 1))

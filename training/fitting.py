@@ -10,11 +10,13 @@ from torch.nn import functional
 from graphrec_ext.judge import DRIFT_UNITS
 from training.batches import LOOSE, SIZE_LEARNED, SIZE_SEEN, Batch, Pairs
 from training.network import Network
-from training.truth import SAME, UNKNOWN
+from training.truth import DIFFERENT, SAME, UNKNOWN
 from training.world.chance import Chance
 
 SIZE, MAPPED = 192, 64
 """Pairs in a batch, and those of them whose nodes are taught too."""
+PLAINLY_OTHER, UNTELLABLE = 0.15, 0.04
+"""Shares: of a look-alike's nodes, and of the pairs that look right."""
 RATE, ADAM_RATE, DECAY, WARM_UP = 0.02, 0.003, 0.03, 40
 
 
@@ -47,6 +49,22 @@ def _commonness(batch: Batch) -> Tensor:
     return (share / 0.8).clamp(0.3, 1) ** 1.3 * inside.clamp(0.4, 1)
 
 
+def _fairness(batch: Batch) -> Tensor:
+    """A look-alike that differs in very few nodes could as well be another printing. It weighs less."""
+    different = ((batch.verdicts == DIFFERENT) * batch.bodies).sum((1, 2)) / (batch.bodies.sum((1, 2)) + 1e-3)
+    is_unknown = batch.verdicts[:, 0, 0] == UNKNOWN
+    is_near_miss = batch.drifts[:, 0, 0, 0].isfinite()
+    return torch.where(is_unknown | is_near_miss, 1, (different / PLAINLY_OTHER).clamp(0, 1))
+
+
+def _look_loss(batch: Batch, odds: Tensor) -> Tensor:
+    """The cross entropy, if a share of what looks exactly right is called wrong. That bounds the pull of
+    look-alikes that nothing could tell apart."""
+    right = batch.answers[:, 0]
+    if_right, if_wrong = functional.softplus(-odds), -(1 - (1 - UNTELLABLE) * odds.sigmoid()).log()
+    return right * _commonness(batch) * if_right + (1 - right) * _fairness(batch) * if_wrong
+
+
 def losses(network: Network, batch: Batch) -> Tensor:
     """For being right, for being aligned, for each node's being object, for its verdict and its drift."""
     mapped = MAPPED if network.name == "look" else 1
@@ -60,9 +78,8 @@ def losses(network: Network, batch: Batch) -> Tensor:
     each = functional.binary_cross_entropy_with_logits(
         answers, torch.stack([right, aligned], 1), reduction="none"
     )
-    if network.name == "look":
-        each = each * (right * _commonness(batch) + 1 - right)[:, None]
-    parts = [each[:, 0].mean(), (each[:, 1] * right).mean()]
+    first = _look_loss(batch, answers[:, 0]) if network.name == "look" else each[:, 0]
+    parts = [first.mean(), (each[:, 1] * right).mean()]
     if network.name == "look":
         bodies, verdicts = batch.bodies[:mapped], batch.verdicts[:mapped]
         weights = 0.5 + 0.5 * right[:mapped, None, None]

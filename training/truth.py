@@ -20,8 +20,9 @@ FITS = 0.38, 0.62
 """Over this range of overlap with the true outline, a candidate goes from wrong to right."""
 LEAST_SHOWN = 0.3
 """A copy that shows less than this share of itself may be found or missed."""
-LEAST_CHANGE = 0.02
-"""So may a look-alike, if what differs takes up less than this share of what shows."""
+LEAST_CHANGE, SYMMETRIC = 0.07, 0.02
+"""So may a look-alike, if what differs takes up less than the first share of what shows. A turn that changes
+less than the second leaves a thing as it was."""
 OTHER_PAINT = 45
 """Levels of 255."""
 ALIGNED = 0.09
@@ -151,7 +152,7 @@ class Truth:
             own, outline, number, square, matrix, own.thing.stance == "flat" and error < 2 * ALIGNED
         )
         if own.thing.stance == "flat" and not aligned:  # right only if the thing is symmetric
-            aligned = change < LEAST_CHANGE and overlap > 0.75
+            aligned = change < SYMMETRIC and overlap > 0.75
             if not aligned:
                 return Label(
                     0, 0, verdicts, change > 0.12 or not fit, drift if error < 2 * ALIGNED else _NO_DRIFT

@@ -4,11 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain
 
 from graphrec_ext.regions import Overlay, places_of
 
-from . import look_alikes, prints
+from . import look_alikes, mirrors, outlines
 from .trials import Trial, Trials, best_first
 
 GLANCES = 0.3
@@ -25,6 +24,8 @@ MOSTLY_THERE, MUCH_SMALLER = 0.5, 0.3
 """If its graph is this similar, it is judged again without any finds on it under this share of its size."""
 SURE, COPY_LEADERS = 2.0, 4
 """A place with lower log-odds, or one of so many that lead the vote, is searched for an exact copy."""
+SLIPPED = 0.5, 0.9
+"""So is a crop whose phases agree this well and no better: its map may have slipped along an edge."""
 EACH_LABEL, EACH_PLACE = 2, 5
 """The most looks at one place."""
 BEHIND_AT_A_GLANCE, BEHIND = 4.0, 2.5
@@ -57,11 +58,11 @@ def _contenders(rivals: Sequence[Trial], behind: float, each_label: int) -> list
 
 
 def open_set(trials: Trials, zoom: float) -> list[Trial]:
-    """Look wherever an object may be. Returns the candidates that had a look, whose odds are then
-    those beyond the bar. `zoom` is that of the finest view."""
+    """Look wherever an object may be, in an image whose finest view has this zoom. Returns the
+    candidates that had a look."""
     _glance_around(trials, zoom)
     ranked = best_first(trials.seen)
-    places = by_place([each for each in ranked if trials.margin(each) > HOPEFUL] or ranked[:1])
+    places = by_place([each for each in ranked if each.odds > HOPEFUL] or ranked[:1])
     looked = [each for place in places for each in _contenders(place, BEHIND_AT_A_GLANCE, EACH_LABEL)]
     favourites = [
         place[0] for place in by_place([each for each in trials.seen if each.candidate.votes > MANY_VOTES])
@@ -70,14 +71,8 @@ def open_set(trials: Trials, zoom: float) -> list[Trial]:
     trials.look(looked)
     trials.slide(looked)
     places = by_place(
-        [
-            each
-            for each in best_first(looked)
-            if trials.margin(each) > PLAUSIBLE or each.similarity > CLOSE_FIT
-        ]
+        [each for each in best_first(looked) if each.odds > PLAUSIBLE or each.similarity > CLOSE_FIT]
     )
-    for trial in set(looked).difference(*places):
-        trial.odds = trials.margin(trial)
     looked += _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
     _seek_copies(trials, looked)
     _look_around_finds(trials, [each for each in favourites if each.odds < 0], looked)
@@ -88,7 +83,7 @@ def _glance_around(trials: Trials, zoom: float) -> None:
     count = WAVE + round(GLANCES * math.sqrt(math.prod(trials.query.picture.size)) / zoom)
     run, promising = max(WAVE, round(MORE_GLANCES * count)), list[Trial]()
     while fresh := trials.glance(count):
-        promising += [each for each in fresh if trials.margin(each) > PROMISING]
+        promising += [each for each in fresh if each.odds > PROMISING]
         if not {place[0] for place in by_place(promising)}.intersection(fresh[-run:]):
             break
         count = run = max(run, len(trials.seen) // 4)
@@ -96,10 +91,12 @@ def _glance_around(trials: Trials, zoom: float) -> None:
 
 def _seek_copies(trials: Trials, looked: list[Trial]) -> None:
     """Among the vote's leaders, and wherever a graph fits well but the judge is not sure."""
-    sure = [each for each in looked if each.odds > SURE]
+    sure = [each for each in best_first(looked) if each.odds > SURE]
     doubted = [each for each in looked if each.odds <= SURE and each.similarity > MOSTLY_THERE]
     rivals = list(dict.fromkeys([*sure, *best_first(doubted), *trials.seen[:COPY_LEADERS]]))
-    settled = set(sure)
+    settled = {
+        each for each in sure if not (each.cutout.is_loose and SLIPPED[0] < each.coherence < SLIPPED[1])
+    }
     for place in by_place(rivals):
         if place[0] in settled:
             continue
@@ -130,24 +127,26 @@ def _look_around_finds(trials: Trials, doubted: list[Trial], looked: list[Trial]
 
 def _settle(trials: Trials, contests: Sequence[tuple[list[Trial], list[Trial]]]) -> list[Trial]:
     """Look closely at each place's contenders. Its other candidates then stay behind the winner.
-    Returns the members of families that joined in."""
+    Returns the look-alikes that joined in."""
     contenders = [each for _, close in contests for each in close]
     if not trials.query.label_only:
         list(trials.query.work.map(partial(look_alikes.turn_rightly, trials), contenders))
     trials.look_closely(contenders)
-    for trial in () if trials.query.wanted else chain.from_iterable(place for place, _ in contests):
-        trial.odds = trials.margin(trial) - prints.loss(trials, trial)
     joined = []
     for place, close in contests:
         kin = [
             member for each in close if each.candidate.family for member in look_alikes.kin_of(trials, each)
         ]
+        kin += outlines.relatives_of(trials, best_first(close)[0])
         look_alikes.tell_apart(trials, close + kin)
         joined += kin
         ceiling = max(each.odds for each in close + kin) - 0.01
         for trial in place:
             if trial not in close:
                 trial.odds = min(trial.odds, ceiling)
+        outlines.best_outline_first(trials, place + kin)
+        if not trials.query.wanted:
+            mirrors.doubt_if_mirrored(trials, place + kin)
     return joined
 
 

@@ -28,10 +28,10 @@ REACH = ALONG // 2
 
 
 def is_slender(cutout: Cutout) -> bool:
-    return _axes(cutout) is not None
+    return axes_of(cutout) is not None
 
 
-def _axes(cutout: Cutout) -> Array | None:
+def axes_of(cutout: Cutout) -> Array | None:
     """3 x 3, from samples about the middle, with x along the axis, to the example as given."""
     if "axes" not in cutout.derived:
         square = judge.square_of(cutout)
@@ -110,7 +110,7 @@ def _signless(correlations: Array, cutout: Cutout) -> Array:
 
 def slid(image: Mipmap, cutout: Cutout, matrix: Array) -> Array:
     """The map near this one's axis at which a slender example correlates best."""
-    axes = _axes(cutout)
+    axes = axes_of(cutout)
     assert axes is not None
     for step in (_across, _along, _across, _along):
         matrix = step(image, cutout, axes, matrix)

@@ -64,7 +64,7 @@ class Trial:
     matrix: Array
     prior: float
     odds: float = 0.0
-    """The latest log-odds, with the prior."""
+    """The latest log-odds, with the prior, beyond the bar."""
     look: Look | None = None
     is_copy: bool = False
 
@@ -119,9 +119,9 @@ class Trials:
         self.most_prominent = max(prominences, default=0)
         self.seen: list[Trial] = []
 
-    def margin(self, trial: Trial) -> float:
-        """Its log-odds beyond the bar."""
-        return trial.odds - judge.bar(self.labels, trial.candidate.votes, trial.coherence)
+    def _bar(self, trial: Trial, coherence: float) -> float:
+        """What the judge's log-odds must pass. A closed set has an answer in any case."""
+        return 0.0 if self.query.wanted else judge.bar(self.labels, trial.candidate.votes, coherence)
 
     def trial(self, candidate: Candidate) -> Trial:
         cutout = self.examples[candidate.example].cutout
@@ -151,7 +151,7 @@ class Trials:
             evidence = self._evidence(some, 0, judge.RAW)
             answers, _ = weigh(samples, self.query.mipmap, np.array([each.matrix for each in some]), evidence)
             for trial, (odds, _) in zip(some, answers.tolist(), strict=True):
-                trial.odds = odds + trial.prior
+                trial.odds = odds + trial.prior - self._bar(trial, 0)
 
         trials = list(map(self.trial, self.candidates[len(self.seen) : len(self.seen) + more]))
         self.seen += trials
@@ -188,7 +188,7 @@ class Trials:
 
         def run(some: Sequence[Trial]) -> None:
             for trial, look in zip(some, self.looks(some, judge.FINE), strict=True):
-                before = trial.odds
+                before = trial.odds + self._bar(trial, 0) - self._bar(trial, look.match.coherence)
                 if look.odds > before - WORSE:
                     trial.take(look)
                 if look.odds > IMPOSSIBLE:
@@ -298,7 +298,9 @@ class Trials:
             Look(
                 match,
                 matrices[n],
-                IMPOSSIBLE if match.folded else odds + trials[n].prior,
+                IMPOSSIBLE
+                if match.folded
+                else odds + trials[n].prior - self._bar(trials[n], match.coherence),
                 samples[n].frame,
                 verdicts[n],
             )

@@ -89,14 +89,10 @@ def pack(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
             ]
         return Thing(parts, "faced")
 
-    family = [
+    return [
         replace(build(each), pictured=build(each.revised(rng)).meshes) if rng.hit(0.3) else build(each)
         for each in _flavours(rng, front, count)
     ]
-    if rng.hit(0.15):  # the same print on a taller or a squatter pack
-        height = rng.spread(1.22, 1.5) ** rng.one([-1, 1])
-        family.append(Thing([mesh.scaled((1, height, 1)) for mesh in family[0].meshes], "faced"))
-    return family
 
 
 def vessel(rng: Chance, supplies: Supplies, count: int) -> list[Thing]:
