@@ -123,6 +123,16 @@ def test_a_long_pin_is_not_two_short_ones():
     assert_exactly(learn({n: on_ground(pin, 220) for n, pin in pins.items()}).detect(image), truth)
 
 
+def test_pins_that_differ_by_a_sixth_of_their_length():
+    steel = 90, 90, 100
+    pins = {
+        n: drawn(n, 50, ("rectangle", (0, 0, 20, 50), steel), ("rectangle", (20, 13, n, 37), steel))
+        for n in (130, 152, 178, 208)
+    }
+    image, truth = strewn([*pins.items()] * 4, 215, 250, 4)
+    assert_exactly(learn({n: on_ground(pin, 215) for n, pin in pins.items()}).detect(image), truth)
+
+
 def test_touching_tiles_are_no_larger_tile():
     tile = drawn(
         56,
@@ -144,6 +154,19 @@ def test_mirror_images_are_not_reported(label):
     rgba = resized(THINGS[label], 0.7)[0]
     image, truth = strewn([("it", rgba), (None, rgba[:, ::-1])] * 3, 235, 200)
     assert_exactly(learn({"it": on_ground(rgba, 235)}).detect(image), truth)
+
+
+@pytest.mark.parametrize("axis", ["upright", "diagonal"])
+def test_the_mirror_image_of_a_nearly_symmetric_tag_is_not_reported(axis):
+    cells = np.random.default_rng(3).random((6, 6)) < 0.5
+    cells = np.hstack([cells[:, :3], cells[:, 2::-1]]) if axis == "upright" else cells & cells.T
+    cells[0, 1], cells[4, 2] = ~cells[0, 1], ~cells[4, 2]
+    inks = (
+        ("rectangle", (12 * x, 12 * y, 12 * x + 12, 12 * y + 12), "white") for y, x in np.argwhere(cells) + 1
+    )
+    tag = drawn(96, 96, ("rectangle", (0, 0, 96, 96), (10, 20, 50)), *inks)
+    image, truth = strewn([("it", tag), (None, tag[:, ::-1])] * 3, 225, 170)
+    assert_exactly(learn({"it": on_ground(tag, 225)}).detect(image), truth)
 
 
 @pytest.mark.parametrize("seed", range(12))
