@@ -32,6 +32,7 @@ in a score, so that good matches still differ."""
 FEW_LABELS, DOUBT, MOST_DOUBT = 4, 1.1, 4.0
 """Among more labels than these, each is less likely to be at any one place, and more of them resemble
 whatever is there. Log-odds lose so much for each factor of e, up to a limit."""
+USUAL_SHARE, WHOLE_SHARE, RELIEF = 0.06, 0.3, 0.6
 COHERENCES, VOTES = (0.15, 0.35), (12, 40)
 """The loss fades out as the phases' coherence, or the votes, rise through these: chance gives neither."""
 
@@ -120,10 +121,12 @@ def rising(value: float, through: tuple[float, float]) -> float:
     return min(max((value - through[0]) / (through[1] - through[0]), 0), 1)
 
 
-def bar(labels: int, votes: float, coherence: float) -> float:
-    """The log-odds at which a candidate, in a model with so many labels, is as likely right as wrong."""
+def bar(labels: int, share: float, votes: float, coherence: float) -> float:
+    """The log-odds at which a candidate that takes up this share of the image, in a model with so many
+    labels, is as likely right as wrong."""
     doubt = min(MOST_DOUBT, DOUBT * math.log(max(1, labels / FEW_LABELS)))
-    return EVEN + doubt * (1 - rising(coherence, COHERENCES)) * (1 - rising(votes, VOTES))
+    relief = math.log(min(max(share, USUAL_SHARE), WHOLE_SHARE) / USUAL_SHARE)
+    return EVEN + doubt * (1 - rising(coherence, COHERENCES)) * (1 - rising(votes, VOTES)) - RELIEF * relief
 
 
 def score(odds: float) -> float:

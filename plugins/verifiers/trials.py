@@ -94,10 +94,13 @@ def _freedom(cutout: Cutout, fine: bool) -> int:
     return 4 if not fine else 0 if cutout.plainness > PLAIN else 6
 
 
-def _prominence(candidate: Candidate, cutout: Cutout) -> float:
+def _area(candidate: Candidate, cutout: Cutout) -> float:
     (a, b, _), (c, d, _), _ = candidate.matrix.tolist()
-    area = abs(a * d - b * c) * cutout.area
-    return VOTE_WEIGHT * math.log(candidate.votes + 1e-9) + AREA_WEIGHT * math.log(area + 1e-9)
+    return float(abs(a * d - b * c) * cutout.area) + 1e-9
+
+
+def _prominence(candidate: Candidate, cutout: Cutout) -> float:
+    return VOTE_WEIGHT * math.log(candidate.votes + 1e-9) + AREA_WEIGHT * math.log(_area(candidate, cutout))
 
 
 class Trials:
@@ -121,7 +124,10 @@ class Trials:
 
     def _bar(self, trial: Trial, coherence: float) -> float:
         """What the judge's log-odds must pass. A closed set has an answer in any case."""
-        return 0.0 if self.query.wanted else judge.bar(self.labels, trial.candidate.votes, coherence)
+        if self.query.wanted:
+            return 0.0
+        share = _area(trial.candidate, trial.cutout) / math.prod(self.query.picture.size)
+        return judge.bar(self.labels, share, trial.candidate.votes, coherence)
 
     def trial(self, candidate: Candidate) -> Trial:
         cutout = self.examples[candidate.example].cutout

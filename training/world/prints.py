@@ -68,7 +68,7 @@ class Design:
     def flavour(self, rng: Chance) -> "Design":
         """The same layout in other colours, with other pictures and words, or both."""
         palette, layers = list(self.palette), list(self.layers)
-        change = rng.weighted({"colour": 2, "content": 2, "both": 3, "hue": 3, "brand": 5})
+        change = rng.weighted({"colour": 2, "content": 2, "both": 3, "hue": 3, "brand": 9})
         if change in ("hue", "brand"):  # another flavour throughout, or another brand in the same style
             turn = (
                 rng.one([-1, 1]) * rng.uniform(0.5, 3)
@@ -76,11 +76,12 @@ class Design:
                 else rng.one([0, rng.normal(0, 0.6)])
             )
             palette = [(hue_turn(turn) @ each).clip(0, 255) for each in palette]
+            renewed, loosely = rng.one([0.8, 1]), rng.one([0, 0.02, 0.05])
             for n, layer in enumerate(layers):
-                if change == "brand" and rng.hit(0.8):
-                    layers[n] = replace(
-                        layer, content=rng.seed(), layout=rng.seed() if rng.hit(0.2) else layer.layout
-                    )
+                if change == "brand" and rng.hit(renewed):
+                    layout = rng.seed() if rng.hit(0.12) else layer.layout
+                    nudge = tuple(rng.normal(0, loosely, 3))
+                    layers[n] = replace(layer, content=rng.seed(), layout=layout, nudge=nudge)
             return replace(self, palette=tuple(palette), layers=tuple(layers))
         if change != "content":
             for ink in {rng.one([0, 0, 0, *(layer.ink for layer in layers)]) for _ in range(rng.whole(1, 2))}:
@@ -97,7 +98,7 @@ class Design:
             replace(
                 layer,
                 content=rng.seed() if layer.kind in ("paragraph", "bars") and rng.hit(0.3) else layer.content,
-                nudge=tuple(rng.normal(0, rng.one([0, 0.012, 0.025]), 3)),
+                nudge=tuple(layer.nudge + rng.normal(0, rng.one([0, 0.012, 0.025]), 3)),
             )
             for layer in self.layers
         ]
