@@ -113,7 +113,8 @@ def turn_rightly(trials: Trials, trial: Trial) -> None:
         matrices = [
             each for each in matrices if not shapes.out_of_range(each, trial.cutout, trials.query.search)
         ] or matrices
-        trial.matrix = min(matrices, key=comparison.misfit)
+        if not np.allclose(best := min(matrices, key=comparison.misfit), trial.matrix):
+            trial.take(trials.looks([trial], judge.COARSE, [best])[0])
 
 
 def kin_of(trials: Trials, leader: Trial) -> list[Trial]:

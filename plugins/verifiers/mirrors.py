@@ -1,25 +1,25 @@
 """Mirror images. An example that is nearly the same in a mirror fits its mirror image nearly as well as
-itself, so that is tried as a rival: each of the example's best reflections is laid where it lies."""
+itself. So its own mirror image is matched too, laid on the same place about each of its best axes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from graphrec import geometry
 from graphrec.api import Array, Cutout
 
-from .look_alikes import Comparison
 from .trials import Trial, Trials, best_first
 
 TURNS, RINGS = 360, 16
 """Of the circles about the centre on which an example is compared with its reflections."""
-NEARLY, EXACTLY, MOST_AXES = 0.3, 0.97, 4
+NEARLY, EXACTLY, MOST_AXES = 0.4, 0.97, 3
 """Correlations with a reflection: under the first it could not pass for the example, and over the second
 it is the example."""
-COHERENCES = 0.3, 0.85
-"""Below these phases, the map is too loose for pixels to decide. Above, nothing fits better."""
-FAR_BETTER, MIRRORED = 0.5, -2.0
-"""Where a reflection leaves under this share of the misfit, the log-odds are at most these."""
+COHERENT, CERTAIN = 0.3, 5.5
+"""A match is tested if its phases agree this well, and its log-odds are lower than these."""
+EXACT, BETTER, MIRRORED = 0.5, 2.0, -2.0
+"""Where the mirror image's phases agree this well and it gains so many log-odds, a match has at most these."""
 
 
 def _reflections(cutout: Cutout) -> list[Array]:
@@ -48,15 +48,30 @@ def _reflections(cutout: Cutout) -> list[Array]:
     return list(cutout.derived["reflections"])
 
 
+def _mirrored(cutout: Cutout) -> tuple[Cutout, Array]:
+    """The example's mirror image, and the map from that to the example, both as given."""
+    if "mirrored" not in cutout.derived:
+        flip = np.array([[-1, 0, cutout.mask.shape[1] - 1], [0, 1, 0], [0, 0, 1]])
+        other = Cutout(cutout.pixels[:, ::-1].copy(), cutout.mask[:, ::-1].copy(), cutout.matrix)
+        cutout.derived["mirrored"] = other, cutout.matrix @ flip @ np.linalg.inv(cutout.matrix)
+    return cutout.derived["mirrored"]
+
+
 def doubt_if_mirrored(trials: Trials, rivals: Sequence[Trial]) -> None:
-    """Take the odds from a label at one place, if it leads there and its mirror image fits far better."""
-    trial = best_first(rivals)[0]
-    if trial.odds < MIRRORED or not COHERENCES[0] < trial.coherence < COHERENCES[1]:
+    """Take the odds from a label at one place, if it leads there and its mirror image fits clearly better.
+    A solid that is known from several sides is spared, since its left may well mirror its right."""
+    leader = best_first(rivals)[0]
+    has_one_side = trials.examples.per_label[leader.label] <= 1 + len(leader.candidate.family)
+    if not (has_one_side and MIRRORED < leader.odds < CERTAIN and leader.coherence > COHERENT):
         return
-    if reflections := _reflections(trial.cutout):
-        comparison = Comparison(trials.query.mipmap, trial.cutout, trial.matrix, False)
-        best = min(comparison.misfit(trial.matrix @ each) for each in reflections)
-        if best < FAR_BETTER * comparison.misfit(trial.matrix):
-            for each in rivals:
-                if each.label == trial.label:
-                    each.odds = min(each.odds, MIRRORED)
+    others = []
+    for reflection in _reflections(leader.cutout):
+        cutout, back = _mirrored(leader.cutout)
+        others.append(replace(leader, cutout=cutout, matrix=leader.matrix @ reflection @ back, look=None))
+    trials.look(others)
+    others = [each for each in others if each.odds > leader.odds]
+    trials.look_closely(others)
+    if any(each.odds > leader.odds + BETTER and each.coherence > EXACT for each in others):
+        for each in rivals:
+            if each.label == leader.label:
+                each.odds = min(each.odds, MIRRORED)
