@@ -20,7 +20,7 @@ cdef double BACKGROUND_WEIGHT = 1e-3  # of a node's drift; enough to keep the fi
 cdef extern from "judge.h" nogil:
     enum:
         GR_NODE, GR_MOST_SIDE, GR_MOST_WIDTH, GR_MOST_ENCODED, GR_CODE, GR_NODE_PLANES, GR_STATISTICS
-        GR_EXTRAS, GR_FACTS, GR_HIDDEN, GR_ANSWERS, GR_VERDICTS, GR_LAYERS, GR_PATCH_PLANES, GR_PLANE
+        GR_EXTRAS, GR_FACTS, GR_HIDDEN, GR_VERDICTS, GR_LAYERS, GR_PATCH_PLANES, GR_PLANE
         GR_RESIDUES, GR_DETAIL_SIDE, GR_DETAIL_CELLS, GR_DETAIL_PLANES, GR_DETAIL_SUMS
 
     ctypedef struct gr_network:
@@ -48,9 +48,8 @@ cdef extern from "judge.h" nogil:
     ctypedef void (*gr_standardise_t)(const float *, int, gr_encoding *) noexcept nogil
     ctypedef void (*gr_residues_t)(const uint8_t *, const uint8_t *, int, float *) noexcept nogil
     ctypedef void (*gr_encode_t)(const gr_network *, const float *, gr_encoding *) noexcept nogil
-    ctypedef void (*gr_compare_t)(
-        const gr_network *, const gr_encoding *, const gr_encoding *, const gr_agreement *, const float *, float *,
-        uint8_t *
+    ctypedef float (*gr_compare_t)(
+        const gr_network *, const gr_encoding *, const gr_encoding *, const gr_agreement *, const float *, uint8_t *
     ) noexcept nogil
     gr_warp_t gr_warp(int level)
     gr_make_pattern_t gr_make_pattern(int level)
@@ -96,7 +95,8 @@ cdef class Network:
     cdef gr_network network
     cdef readonly bint reads_detail
     cdef list held
-    cdef const float[:, ::1] hidden, answer
+    cdef const float[:, ::1] hidden
+    cdef const float[::1] answer
 
     def __cinit__(self, int side, arrays):
         check_side(side)
@@ -118,10 +118,10 @@ cdef class Network:
         hidden, answer = (np.array(arrays[name], np.float32, order="C") for name in ("hidden", "answer"))
         pooled = out["deeper"] + out["top"] + 2 * GR_STATISTICS + GR_FACTS + GR_RESIDUES
         pooled += self.reads_detail * GR_DETAIL_SUMS
-        if hidden.shape != (pooled + 1, GR_HIDDEN) or answer.shape != (GR_ANSWERS, GR_HIDDEN + 1):
+        if hidden.shape != (pooled + 1, GR_HIDDEN) or answer.shape != (GR_HIDDEN + 1,):
             raise ValueError("the last layers do not fit")
         self.hidden, self.answer = hidden, answer
-        self.network.hidden, self.network.answer, self.network.side = &self.hidden[0, 0], &self.answer[0, 0], side
+        self.network.hidden, self.network.answer, self.network.side = &self.hidden[0, 0], &self.answer[0], side
 
     @property
     def side(self):
@@ -291,9 +291,9 @@ cdef class Sample:
     def nbytes(self):
         return sizeof(gr_encoding) + self.mask.nbytes + self.network.reads_detail * sizeof(gr_pattern)
 
-    cdef void weigh(
+    cdef float weigh(
         self, const gr_mipmap *image, const double *to_pixels, const double *matrix, const float *evidence,
-        const float *hidden, float *answers, uint8_t *verdicts,
+        const float *hidden, uint8_t *verdicts,
     ) noexcept nogil:
         cdef float planes[GR_PATCH_PLANES * GR_MOST_SIDE * GR_MOST_SIDE]
         cdef float facts[GR_FACTS]
@@ -310,8 +310,8 @@ cdef class Sample:
         gr_encode(current_level())(network, planes, &seen)
         if reads_detail:
             self.pattern.agree(image, product(to_pixels, matrix).m, planes + INSIDE * plane, &detail)
-        gr_compare(current_level())(
-            network, &self.encoding, &seen, &detail if reads_detail else NULL, facts, answers, verdicts
+        return gr_compare(current_level())(
+            network, &self.encoding, &seen, &detail if reads_detail else NULL, facts, verdicts
         )
 
 
@@ -320,7 +320,7 @@ def weigh(
     const float[:, ::1] evidence not None, bint with_verdicts=False, const float[:, :, ::1] hidden=None,
 ):
     """For samples of one network, each with its map to the image and four numbers of evidence: float32
-    (samples, 2) log-odds, and uint8 (samples, nodes, nodes, 6) verdicts, which are empty unless asked for. What
+    log-odds, and uint8 (samples, nodes, nodes, 6) verdicts, which are empty unless asked for. What
     `hidden` (samples, side, side) covers of each patch counts as outside the image."""
     cdef tuple held = tuple(samples)
     cdef Py_ssize_t count = len(held), i
@@ -339,14 +339,14 @@ def weigh(
         if (<Sample?> held[i]).network is not (<Sample> held[0]).network:
             raise ValueError("the samples must be of one network")
         jobs[i] = <void *> held[i]
-    odds, seen = np.empty((count, GR_ANSWERS), np.float32), np.empty((count * with_verdicts, nodes, nodes, GR_VERDICTS), np.uint8)
-    cdef float[:, ::1] answers = odds
+    odds, seen = np.empty(count, np.float32), np.empty((count * with_verdicts, nodes, nodes, GR_VERDICTS), np.uint8)
+    cdef float[::1] answers = odds
     cdef uint8_t[:, :, :, ::1] verdicts = seen
     with nogil:
         for i in range(count):
-            (<Sample> jobs[i]).weigh(
+            answers[i] = (<Sample> jobs[i]).weigh(
                 &image.image, image.to_pixels.m, &matrices[i, 0, 0], &evidence[i, 0],
-                &hidden[i, 0, 0] if hides else NULL, &answers[i, 0], &verdicts[i, 0, 0, 0] if with_verdicts else NULL,
+                &hidden[i, 0, 0] if hides else NULL, &verdicts[i, 0, 0, 0] if with_verdicts else NULL,
             )
     return odds, seen
 

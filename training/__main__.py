@@ -30,9 +30,12 @@ CODE_FILES, CODE_STEPS = 6, 2000
 ROUNDS = (
     (6, {"glance": 1000, "look": 1200}),
     (12, {"glance": 2500, "look": 2600}),
-    (26, {"glance": 6000, "look": 11_700}),
+    (26, {"glance": 6000, "look": 9000}),
+    (8, {"glance": 1000, "look": 5000}),
 )
 """New files, and each network's steps. The last round's judge picks the next one's pairs."""
+LAST_PACE = 0.25
+"""Of the full rates. At those, a trained network only wanders."""
 
 
 def _matches(supplies: Path, path: Path, seeds: range) -> None:
@@ -83,8 +86,11 @@ def main() -> None:
             partial(_pairs, supplies, teacher), scratch / "pairs", first + 100 * number, some(count)
         )
         mined += paths if teacher else []
+        pace = LAST_PACE if number == len(ROUNDS) - 1 else 1
         for name, network in networks.items():
-            fitting.fit(network, Pairs(mined or paths, name), some(steps[name]), options.seed + number)
+            fitting.fit(
+                network, Pairs(mined or paths, name), some(steps[name]), options.seed + number, (pace, 0)
+            )
         teacher = JUDGE if number == len(ROUNDS) - 1 else scratch / f"round-{number}.npz"
         save(teacher, {key: array for each in networks.values() for key, array in each.arrays().items()})
 

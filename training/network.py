@@ -114,7 +114,8 @@ class Network(nn.Module):
     def forward(
         self, examples: Patches, seen: Patches, which: Tensor, facts: Tensor, detail: Detail, mapped: int
     ) -> tuple[Tensor, Tensor]:
-        """Each seen patch against the example that `which` names: two log-odds, and for the first
+        """Each seen patch against the example that `which` names: the log-odds that it is right; that it is
+        aligned, which only helps the training; and for the first
         `mapped` of them each node's six."""
         pixels = (torch.cat([examples.pixels, seen.pixels])[:, 1:-1, 1:-1].float() - MIDDLE) * INPUT_STEP
         features = self._through(pixels.permute(0, 3, 1, 2), "edges", "cells", "features")
@@ -167,5 +168,5 @@ class Network(nn.Module):
             for each in (self.hidden, self.answer)
         )
         hidden[:, : self.out["deeper"] + self.out["top"]] *= STEP
-        arrays.update(hidden=hidden.T.astype(np.float16), answer=answer)
+        arrays.update(hidden=hidden.T.astype(np.float16), answer=answer[0])
         return {f"{self.name}/{key}": array for key, array in arrays.items()}

@@ -87,7 +87,7 @@ class Harvest:
         order = np.arange(len(candidates))
         if self.teacher:
             samples = [subjects[each.example].samples[0] for each in candidates]
-            odds = weigh(samples, query.mipmap, np.array([each.matrix for each in candidates]), raw)[0][:, 0]
+            odds = weigh(samples, query.mipmap, np.array([each.matrix for each in candidates]), raw)[0]
             order = np.argsort(-odds - rng.normal(0, 0.7, len(odds)))
         for rank, row in enumerate(_chosen(rng, order, candidates, subjects, truth)):
             candidate, subject = candidates[row], subjects[candidates[row].example]
@@ -117,7 +117,7 @@ class Harvest:
             label = truth.label(subject.lesson, subject.outline, subject.square, matrix, subject.colour)
             fooled = 1.0 if rank < 12 or rank >= MATCHED else 0.4
             if self.teacher:
-                odds = weigh(subject.samples[1:], query.mipmap, matrix[None], evidence)[0][0, 0]
+                odds = weigh(subject.samples[1:], query.mipmap, matrix[None], evidence)[0][0]
                 fooled = 0.12 + 6 * abs(1 / (1 + np.exp(-odds)) - label.right)
             if label.is_fair and rng.hit(fooled + 0.6 * label.right):
                 cells, sums = subject.pattern.agreement(query.mipmap, matrix)

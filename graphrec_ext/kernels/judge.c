@@ -2,7 +2,7 @@
  *
  * Both patches are standardised under the example's mask and pass through one encoder, which leaves
  * a node every four pixels. Each node is then compared: both sides' features and their distance, the
- * cosines with the image's 21 nearest nodes, and both sides' colours. Further layers reduce that to
+ * cosines with the image's 21 nearest nodes, both sides' colours, and for the look the cell of detail.c. Further layers reduce that to
  * log-odds, and to a verdict for each node. training/network.py is the same network in floats.
  */
 #include "judge.h"
@@ -228,19 +228,16 @@ static float *mean_of(map m, float *means) {
     return means + m.channels;
 }
 
-static void conclude(const gr_network *network, const float *inputs, int count, float *answers) {
+static float conclude(const gr_network *network, const float *inputs, int count) {
     vf hidden[GR_HIDDEN / VW];
     memcpy(hidden, network->hidden + count * GR_HIDDEN, sizeof hidden);
     for (int i = 0; i < count; i++)
 #pragma GCC unroll 16
         for (int p = 0; p < GR_HIDDEN / VW; p++)
             hidden[p] += inputs[i] * vf_load(network->hidden + i * GR_HIDDEN + p * VW);
-    for (int k = 0; k < GR_ANSWERS; k++) {
-        const float *weights = network->answer + k * (GR_HIDDEN + 1);
-        vf sum = {0};
-        for (int p = 0; p < GR_HIDDEN / VW; p++) sum += vf_max(hidden[p], (vf){0}) * vf_load(weights + p * VW);
-        answers[k] = vf_sum(sum) + weights[GR_HIDDEN];
-    }
+    vf sum = {0};
+    for (int p = 0; p < GR_HIDDEN / VW; p++) sum += vf_max(hidden[p], (vf){0}) * vf_load(network->answer + p * VW);
+    return vf_sum(sum) + network->answer[GR_HIDDEN];
 }
 
 /* A node's verdict comes from its own comparison and from the wide view above it. */
@@ -257,8 +254,8 @@ static void give_verdicts(const gr_layer *layers, map mixed, map deep, uint8_t *
         for (int x = 0; x < last.side; x++, verdicts += GR_VERDICTS) memcpy(verdicts, pixel(last, y, x), GR_VERDICTS);
 }
 
-void GR_KERNEL(gr_compare)(const gr_network *network, const gr_encoding *example, const gr_encoding *seen,
-                           const gr_agreement *detail, const float *facts, float *answers, uint8_t *verdicts) {
+float GR_KERNEL(gr_compare)(const gr_network *network, const gr_encoding *example, const gr_encoding *seen,
+                            const gr_agreement *detail, const float *facts, uint8_t *verdicts) {
     const gr_layer *layers = network->layers;
     uint8_t large[2][NODE_MAP], small[2][SMALL_MAP];
     const map pairs = bare(large[0], network->side / GR_NODE, layers[GR_MIX].in);
@@ -277,6 +274,6 @@ void GR_KERNEL(gr_compare)(const gr_network *network, const gr_encoding *example
     GR_KERNEL(gr_residues)(example->pixels, seen->pixels, network->side, rest);
     rest += GR_RESIDUES;
     for (int k = 0; detail && k < GR_DETAIL_SUMS; k++) *rest++ = detail->sums[k];
-    conclude(network, inputs, rest - inputs, answers);
     if (verdicts) give_verdicts(layers, mixed, deep, verdicts);
+    return conclude(network, inputs, rest - inputs);
 }

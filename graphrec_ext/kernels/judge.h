@@ -17,7 +17,6 @@ enum {
     GR_FACTS = 13,      /* what is known of a candidate without looking */
     GR_RESIDUES = 2,    /* how far two patches are from equal, in their pixels and in their gradients */
     GR_HIDDEN = 64,
-    GR_ANSWERS = 2, /* log-odds: that it is the object, and that the map is the right one */
     GR_VERDICTS = 6 /* for each node, as bytes: object or background; same, hidden or different; its drift */
 };
 
@@ -37,7 +36,7 @@ enum {
     GR_LAYERS
 };
 
-/* `hidden` is (inputs + 1, GR_HIDDEN) and `answer` (GR_ANSWERS, GR_HIDDEN + 1); biases come last. */
+/* `hidden` is (inputs + 1, GR_HIDDEN) and `answer` (GR_HIDDEN + 1); biases come last. */
 typedef struct {
     gr_layer layers[GR_LAYERS];
     const float *hidden, *answer;
@@ -64,9 +63,10 @@ GR_DECLARE(void, gr_cut_patch, (const gr_mipmap *image, const double *matrix, in
 GR_DECLARE(void, gr_standardise, (const float *planes, int side, gr_encoding *out))
 GR_DECLARE(void, gr_residues, (const uint8_t *example, const uint8_t *seen, int side, float *residues))
 GR_DECLARE(void, gr_encode, (const gr_network *network, const float *planes, gr_encoding *out))
-/* `detail` is NULL for a network that does without. `verdicts`, unless NULL, is (nodes, nodes, GR_VERDICTS). */
-GR_DECLARE(void, gr_compare,
+/* The log-odds that it is the object. `detail` is NULL for a network that does without. `verdicts`, unless
+ * NULL, is (nodes, nodes, GR_VERDICTS). */
+GR_DECLARE(float, gr_compare,
            (const gr_network *network, const gr_encoding *example, const gr_encoding *seen, const gr_agreement *detail,
-            const float *facts, float *answers, uint8_t *verdicts))
+            const float *facts, uint8_t *verdicts))
 
 #endif

@@ -32,9 +32,11 @@ in a score, so that good matches still differ."""
 FEW_LABELS, DOUBT, MOST_DOUBT = 4, 1.1, 4.0
 """Among more labels than these, each is less likely to be at any one place, and more of them resemble
 whatever is there. Log-odds lose so much for each factor of e, up to a limit."""
-USUAL_SHARE, WHOLE_SHARE, RELIEF = 0.06, 0.3, 0.6
 COHERENCES, VOTES = (0.15, 0.35), (12, 40)
 """The loss fades out as the phases' coherence, or the votes, rise through these: chance gives neither."""
+SHARES, RELIEF = (0.06, 0.3), 0.6
+"""An image has few places for an object that fills much of it, so few chances to fool the judge. Log-odds
+gain so much for each factor of e through these shares of its area. The judge was trained at the first."""
 
 _SLANTS = np.radians(np.arange(0, 90, 3))
 _AXES = np.stack([np.cos(_SLANTS), np.sin(_SLANTS), -np.sin(_SLANTS), np.cos(_SLANTS)], 1).reshape(-1, 2)
@@ -125,7 +127,7 @@ def bar(labels: int, share: float, votes: float, coherence: float) -> float:
     """The log-odds at which a candidate that takes up this share of the image, in a model with so many
     labels, is as likely right as wrong."""
     doubt = min(MOST_DOUBT, DOUBT * math.log(max(1, labels / FEW_LABELS)))
-    relief = math.log(min(max(share, USUAL_SHARE), WHOLE_SHARE) / USUAL_SHARE)
+    relief = math.log(min(max(share, SHARES[0]), SHARES[1]) / SHARES[0])
     return EVEN + doubt * (1 - rising(coherence, COHERENCES)) * (1 - rising(votes, VOTES)) - RELIEF * relief
 
 

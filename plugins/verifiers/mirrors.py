@@ -19,7 +19,7 @@ it is the example."""
 COHERENT, CERTAIN = 0.3, 5.5
 """A match is tested if its phases agree this well, and its log-odds are lower than these."""
 EXACT, BETTER, MIRRORED = 0.5, 2.0, -2.0
-"""Where the mirror image's phases agree this well and it gains so many log-odds, a match has at most these."""
+"""Where its mirror's phases agree this well and it leads by so much, a match has at most these log-odds."""
 
 
 def _reflections(cutout: Cutout) -> list[Array]:

@@ -156,7 +156,7 @@ class Trials:
             samples = [self.templates.sample(each.cutout, self.judge.glance, self.colour) for each in some]
             evidence = self._evidence(some, 0, judge.RAW)
             answers, _ = weigh(samples, self.query.mipmap, np.array([each.matrix for each in some]), evidence)
-            for trial, (odds, _) in zip(some, answers.tolist(), strict=True):
+            for trial, odds in zip(some, answers.tolist(), strict=True):
                 trial.odds = odds + trial.prior - self._bar(trial, 0)
 
         trials = list(map(self.trial, self.candidates[len(self.seen) : len(self.seen) + more]))
@@ -310,7 +310,7 @@ class Trials:
                 samples[n].frame,
                 verdicts[n],
             )
-            for n, (match, (odds, _)) in enumerate(zip(matches, answers.tolist(), strict=True))
+            for n, (match, odds) in enumerate(zip(matches, answers.tolist(), strict=True))
         ]
 
     def verdicts(self, trials: Sequence[Trial]) -> list[Candidate]:

@@ -224,7 +224,7 @@ def test_wild_numbers_stay_within_the_arrays(level):
         answers, verdicts = judge.weigh(
             [judge.Sample(network, frame, patch, detail)], image, matrix, evidence, True
         )
-        assert answers.shape == (1, 2) and verdicts.max() <= 127
+        assert answers.shape == (1,) and verdicts.max() <= 127
         assert frame.verdicts_at(verdicts[0], spoiled(rng, rng.normal(0, 30, (9, 2)))).shape == (3, 9)
 
 
