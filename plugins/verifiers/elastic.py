@@ -115,7 +115,9 @@ class Elastic(Verifier):
         matrix, graph = shapes.least_turned(
             shapes.simplest(matrix, cutout, transform), candidate.graph, cutout
         )
-        outline = shapes.trimmed(graph, cutout) if cutout.is_loose and coherence < WHOLE else None
+        outline = (
+            shapes.trimmed(graph, cutout, coherence > 0) if cutout.is_loose and coherence < WHOLE else None
+        )
         return replace(candidate, matrix=matrix, graph=graph, pose=pose, outline=outline)
 
     def _by_phase(

@@ -34,9 +34,10 @@ FEW_LABELS, DOUBT, MOST_DOUBT = 4, 1.1, 4.0
 whatever is there. Log-odds lose so much for each factor of e, up to a limit."""
 COHERENCES, VOTES = (0.15, 0.35), (12, 40)
 """The loss fades out as the phases' coherence, or the votes, rise through these: chance gives neither."""
-SHARES, RELIEF = (0.06, 0.3), 0.6
+SHARES, RELIEF, FEW_VOTES = (0.06, 0.3), 0.7, (3, 10)
 """An image has few places for an object that fills much of it, so few chances to fool the judge. Log-odds
-gain so much for each factor of e through these shares of its area. The judge was trained at the first."""
+gain so much for each factor of e through these shares of its area. The judge was trained at the first.
+The gain fades in as the votes rise through the last range, since a large object gets many."""
 
 _SLANTS = np.radians(np.arange(0, 90, 3))
 _AXES = np.stack([np.cos(_SLANTS), np.sin(_SLANTS), -np.sin(_SLANTS), np.cos(_SLANTS)], 1).reshape(-1, 2)
@@ -128,7 +129,8 @@ def bar(labels: int, share: float, votes: float, coherence: float) -> float:
     labels, is as likely right as wrong."""
     doubt = min(MOST_DOUBT, DOUBT * math.log(max(1, labels / FEW_LABELS)))
     relief = math.log(min(max(share, SHARES[0]), SHARES[1]) / SHARES[0])
-    return EVEN + doubt * (1 - rising(coherence, COHERENCES)) * (1 - rising(votes, VOTES)) - RELIEF * relief
+    doubt *= (1 - rising(coherence, COHERENCES)) * (1 - rising(votes, VOTES))
+    return EVEN + doubt - RELIEF * relief * rising(votes, FEW_VOTES)
 
 
 def score(odds: float) -> float:

@@ -12,6 +12,8 @@ FREEDOM = {"rigid": 3, "similarity": 4, "affine": 6, "perspective": 8}
 TURN_SLACK, SCALE_SLACK = 15, 1.3
 """How far a fit may stray from the range that was searched, as a turn in depth makes it do."""
 NEARLY_ALL = 0.9
+MOSTLY, SHOWS = 0.85, 0.75
+"""Mean similarities: of a graph that may be hidden in part, and round a node of it that shows."""
 _CORNERS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
 
 
@@ -49,10 +51,14 @@ def simplest(matrix: Array, cutout: Cutout, transform: str) -> Array:
     return matrix
 
 
-def trimmed(graph: Graph, cutout: Cutout) -> Array | None:
-    """The outline of a loose example's graph, which has no nodes on background; None if that is all of it."""
+def trimmed(graph: Graph, cutout: Cutout, is_exact: bool) -> Array | None:
+    """The outline of a loose example's graph, which has no nodes on background; None if that is all of it.
+    Under an exact map, what does not match is hidden, and is left out too."""
     nodes = graph.example_xy
     spacing = np.sqrt(np.square(np.diff(nodes, axis=0)).sum(axis=1).min(initial=cutout.area))
+    if is_exact and graph.similarities.mean() < MOSTLY:
+        near = np.square(nodes[:, None] - nodes).sum(axis=2) < (1.5 * spacing) ** 2
+        nodes = nodes[near @ graph.similarities > SHOWS * near.sum(axis=1)]
     if len(nodes) < 3 or len(nodes) * spacing**2 > NEARLY_ALL * cutout.area:
         return None
     left, top, right, bottom = cutout.bounds
