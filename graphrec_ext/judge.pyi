@@ -38,6 +38,7 @@ class Pattern:
 
 class Sample:
     frame: Frame
+    pattern: Pattern
     side: int
     nbytes: int
     def __init__(self, network: Network, frame: Frame, patch: _Singles, pattern: Pattern | None) -> None: ...

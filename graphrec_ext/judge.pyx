@@ -268,7 +268,7 @@ cdef class Sample:
 
     cdef Network network
     cdef readonly Frame frame
-    cdef Pattern pattern
+    cdef readonly Pattern pattern
     cdef const float[:, ::1] mask
     cdef gr_encoding encoding
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from graphrec_ext.regions import Overlay, places_of
 
-from . import look_alikes, mirrors, outlines
+from . import look_alikes, mirrors, outlines, prints
 from .trials import Trial, Trials, best_first
 
 GLANCES = 0.3
@@ -132,6 +132,8 @@ def _settle(trials: Trials, contests: Sequence[tuple[list[Trial], list[Trial]]])
     if not trials.query.label_only:
         list(trials.query.work.map(partial(look_alikes.turn_rightly, trials), contenders))
     trials.look_closely(contenders)
+    for trial in () if trials.query.wanted else contenders:
+        trial.odds -= prints.loss(trials, trial)
     joined = []
     for place, close in contests:
         kin = [
