@@ -15,7 +15,7 @@ from training.world.chance import Chance
 
 SIZE, MAPPED = 192, 64
 """Pairs in a batch, and those of them whose nodes are taught too."""
-PLAINLY_OTHER, UNTELLABLE = 0.12, 0.02
+PLAINLY_OTHER, UNTELLABLE = 0.3, 0.04
 """Shares: of a look-alike's nodes, and of the pairs that look right."""
 RATE, ADAM_RATE, DECAY, WARM_UP = 0.02, 0.003, 0.03, 40
 

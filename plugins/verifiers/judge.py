@@ -26,7 +26,7 @@ TIGHTER = 0.75
 RAW, COARSE, FINE = -1.0, 0.0, 1.0
 """How a map was fitted: by the vote alone, or by a coarse or a fine graph. To the last is added
 twice the coherence of its phases."""
-EVEN, SOFTNESS = 0.1, 1.5
+EVEN, SOFTNESS = -0.1, 1.5
 """The network's log-odds that score a half, which sets the default threshold; and what divides log-odds
 in a score, so that good matches still differ."""
 FEW_LABELS, DOUBT, MOST_DOUBT = 4, 1.1, 4.0

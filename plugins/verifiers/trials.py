@@ -22,7 +22,7 @@ PLANS = {judge.COARSE: (2, 0, HOPELESS), judge.FINE: (3, 3, -1)}
 PLAIN, AS_GOOD = 0.9, 0.02
 """The outline of so plain an object leaves a free map room to drift. A similarity is tried too, and is
 preferred if its nodes match this nearly as well."""
-VOTE_WEIGHT, AREA_WEIGHT, LEADERS = 1.0, 1.0, 8
+VOTE_WEIGHT, AREA_WEIGHT, LEADERS = 1.0, 2.0, 8
 """A closed set asks what the image is a picture of. There a candidate loses so many log-odds for each
 factor of e by which its votes, and its area, trail those of the vote's first few."""
 WORSE = 1.5

@@ -231,6 +231,16 @@ def test_the_background_of_a_box_does_not_widen_the_answer():
     )
 
 
+def test_a_boxed_print_is_outlined_as_far_as_it_shows():
+    card = THINGS["oat-flakes"][12:-12, 12:-12, :3]
+    image, (height, width) = desk(3), card.shape[:2]
+    image[40 : 40 + height, 50 : 50 + width] = card
+    image[40 + height // 2 : 60 + height, 30 : 70 + width] = 60, 110, 90
+    found = the_one(Recognizer().fit([card], ["card"], masks=False).detect(image), "card")
+    assert found.box == pytest.approx((50, 40, 50 + width, 40 + height // 2), abs=18)
+    assert found.corners.max(axis=0) == pytest.approx((50 + width, 40 + height), abs=4)
+
+
 def test_a_lower_threshold_only_adds_detections(recognizer):
     image = drawings.scene(5, 6, {**THINGS, **{str(n): drawings.product(n) for n in range(4)}})[0]
     lists = [recognizer.set_params(threshold=each).detect(image) for each in (0.7, 0.5, 0.2, 0.01)]
