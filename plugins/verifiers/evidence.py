@@ -57,7 +57,7 @@ def _compared(channel: Channel, cutout: Cutout, query: Query, matrix: Array) -> 
     zoom = max(cutout.matrix[0, 0], cutout.size / LONGEST)
     frame = geometry.shift(left, top) @ np.diag([zoom, zoom, 1]) @ geometry.shift(-MARGIN, -MARGIN)
     height, width = (math.ceil(span / zoom) + 2 * MARGIN + 1 for span in (bottom - top, right - left))
-    colour = cutout.pixels.shape[2] == query.picture.pixels.shape[2] == 3
+    colour = cutout.shape[2] == query.picture.pixels.shape[2] == 3
     mask = cutout.cover(frame, height, width) > 0.5
     own, _ = channel.describe([View(cutout.warp(frame, height, width, colour), mask, frame, True)])
     seen, _ = channel.describe(

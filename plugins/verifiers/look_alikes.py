@@ -98,7 +98,7 @@ class Comparison:
 
 
 def _comparison(trials: Trials, placed: Trial, others: Sequence[Trial]) -> Comparison:
-    colour = trials.colour and all(each.cutout.pixels.shape[2] == 3 for each in (placed, *others))
+    colour = trials.colour and all(each.cutout.shape[2] == 3 for each in (placed, *others))
     return Comparison(trials.query.mipmap, placed.cutout, placed.matrix, colour)
 
 

@@ -5,7 +5,7 @@ from . import judge
 from .trials import Trial, Trials
 
 LOST = 2.0
-UNIQUE, KEPT = (0.3, 0.9), (0.1, 0.9)
+UNIQUE, KEPT = (0.3, 0.9), (0.3, 1.1)
 """So many log-odds are lost above the first range and below the second: of the sums in kernels/detail.c, the
 example's unique detail and the share of it that the image keeps."""
 DOUBTFUL = -2.0, 4.0

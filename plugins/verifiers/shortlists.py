@@ -162,7 +162,8 @@ def closed_set(trials: Trials, wanted: int, label_only: bool) -> list[Trial]:
             break
         trials.glance(WAVE)
     rivals = best_first(trials.seen)
-    looked = _with_leaders(rivals, _contenders(rivals, BEHIND_AT_A_GLANCE, EACH_LABEL), wanted)
+    favourite = [each for each in trials.seen[:1] if each.candidate.votes > MANY_VOTES]
+    looked = _with_leaders(rivals, _contenders(rivals, BEHIND_AT_A_GLANCE, EACH_LABEL) + favourite, wanted)
     if label_only and _is_one_label(looked):
         return looked
     trials.look(looked)

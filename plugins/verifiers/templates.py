@@ -97,7 +97,7 @@ class Templates:
     def _cached(
         self, make: Callable[[Cutout, Any, bool], Any], cutout: Cutout, kind: Any, colour: bool
     ) -> Any:
-        key = (cutout, kind, colour and cutout.pixels.shape[2] == 3)
+        key = (cutout, kind, colour and cutout.shape[2] == 3)
         template = self.young.get(key)
         if template is None:
             template = self.old.get(key) or make(*key)

@@ -22,10 +22,10 @@ def wholes_first(examples: Sequence[Example], candidates: list[Candidate]) -> li
     overlay = Overlay(
         [examples[each.example].cutout.region for each in candidates], [each.matrix for each in candidates]
     )
-    wholes = [n for n in graphs if shown[n] > WHOLLY]
+    wholes = {n for n in graphs if shown[n] > WHOLLY}
     for part in parts:
         candidate, weights = candidates[part], graphs[part].similarities
-        for whole in overlay.near(part, wholes):
+        for whole in sorted(wholes.intersection(overlay.near(part))):
             is_close = NEARLY * candidate.score < candidates[whole].score <= candidate.score
             if is_close and weights @ overlay.covers(whole, graphs[part].xy) > WITHIN * weights.sum():
                 candidate.score = 0.999 * candidates[whole].score
