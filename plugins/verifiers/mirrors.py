@@ -13,9 +13,9 @@ from .trials import Trial, Trials, best_first
 
 TURNS, RINGS = 360, 16
 """Of the circles about the centre on which an example is compared with its reflections."""
-NEARLY, EXACTLY, MOST_AXES = 0.4, 0.97, 3
-"""Correlations with a reflection: under the first it could not pass for the example, and over the second
-it is the example."""
+NEARLY, UNCHANGED, MOST_AXES = 0.4, 0.03, 3
+"""A reflection that correlates less could not pass for the example. One that changes under this share of
+the whole picture is the example."""
 COHERENT, CERTAIN = 0.3, 5.5
 """A match is tested if its phases agree this well, and its log-odds are lower than these."""
 EXACT, BETTER, MIRRORED = 0.5, 2.0, -2.0
@@ -33,9 +33,11 @@ def _reflections(cutout: Cutout) -> list[Array]:
         radii = 2.0 * np.arange(1, RINGS + 1)[:, None]
         spots = radii * np.exp(2j * np.pi * np.arange(TURNS) / TURNS) + (side // 2) * (1 + 1j)
         rings = np.sqrt(radii) * picture[np.rint(spots.imag).astype(int), np.rint(spots.real).astype(int)]
+        whole = np.vdot(rings, rings)
         rings -= rings.mean(axis=1, keepdims=True)
         # A reflection takes the angle a to n - a, so it correlates as each ring convolved with itself.
         likeness = np.fft.irfft(np.square(np.fft.rfft(rings)).sum(axis=0)) / (np.vdot(rings, rings) + 1e-9)
+        changed = (1 - likeness.max()) * np.vdot(rings, rings) / (whole + 1e-9)
         is_peak = (
             (likeness > NEARLY) & (likeness >= np.roll(likeness, 1)) & (likeness > np.roll(likeness, -1))
         )
@@ -43,7 +45,7 @@ def _reflections(cutout: Cutout) -> list[Array]:
         flip = np.diag([1, -1, 1]) @ geometry.shift(*-cutout.center)
         cutout.derived["reflections"] = [
             geometry.shift(*cutout.center) @ geometry.turn(-360 * peak / TURNS) @ flip
-            for peak in (peaks if likeness.max() < EXACTLY else ())
+            for peak in (peaks if changed > UNCHANGED else ())
         ]
     return list(cutout.derived["reflections"])
 

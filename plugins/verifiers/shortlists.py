@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
+from graphrec import geometry
 from graphrec_ext.regions import Overlay, places_of
 
 from . import look_alikes, mirrors, outlines, prints
@@ -24,8 +25,10 @@ MOSTLY_THERE, MUCH_SMALLER = 0.5, 0.3
 """If its graph is this similar, it is judged again without any finds on it under this share of its size."""
 SURE, COPY_LEADERS = 2.0, 4
 """A place with lower log-odds, or one of so many that lead the vote, is searched for an exact copy."""
-SLIPPED = 0.5, 0.9
+SLIPPED = 0.3, 0.9
 """So is a crop whose phases agree this well and no better: its map may have slipped along an edge."""
+UPRIGHT, OWN_SIZE = 6, 0.05
+"""And one that the vote puts within these degrees, and this share, of how it was cut."""
 EACH_LABEL, EACH_PLACE = 2, 5
 """The most looks at one place."""
 BEHIND_AT_A_GLANCE, BEHIND = 4.0, 2.5
@@ -89,14 +92,21 @@ def _glance_around(trials: Trials, zoom: float) -> None:
         count = run = max(run, len(trials.seen) // 4)
 
 
+def _may_be_own_crop(trial: Trial) -> bool:
+    if not trial.cutout.is_loose or trial.coherence > SLIPPED[1]:
+        return False
+    angle, scale = geometry.turn_and_scale(trial.candidate.matrix, trial.cutout.center)
+    return trial.coherence > SLIPPED[0] or (abs(angle) < UPRIGHT and abs(scale - 1) < OWN_SIZE)
+
+
 def _seek_copies(trials: Trials, looked: list[Trial]) -> None:
     """Among the vote's leaders, and wherever a graph fits well but the judge is not sure."""
-    sure = [each for each in best_first(looked) if each.odds > SURE]
-    doubted = [each for each in looked if each.odds <= SURE and each.similarity > MOSTLY_THERE]
-    rivals = list(dict.fromkeys([*sure, *best_first(doubted), *trials.seen[:COPY_LEADERS]]))
-    settled = {
-        each for each in sure if not (each.cutout.is_loose and SLIPPED[0] < each.coherence < SLIPPED[1])
-    }
+    slipped = set(filter(_may_be_own_crop, looked))
+    hopeful = [
+        each for each in looked if each.odds > SURE or each.similarity > MOSTLY_THERE or each in slipped
+    ]
+    rivals = list(dict.fromkeys([*best_first(hopeful), *trials.seen[:COPY_LEADERS]]))
+    settled = {each for each in hopeful if each.odds > SURE} - slipped
     for place in by_place(rivals):
         if place[0] in settled:
             continue
