@@ -16,6 +16,8 @@ LONGEST, REACH = 48, 3
 """The search starts at this length, and goes so many of its pixels each way."""
 PROMISING, EXACT = 0.6, 0.97
 """Correlations: to go on to full detail, and to be a copy."""
+COARSE_SIDE, PEAKS = 14, 3
+"""A whole image is correlated with the root of the example's area this long, and gives so many places."""
 LEAST_CONTRAST, SAME_COLOUR = 0.04, 0.08
 """The least spread of a copy, and how far its mean colour may be from the example's, if white is 1."""
 
@@ -34,6 +36,38 @@ def exact_copy(
         for each in dict.fromkeys(map(tuple, np.rint(shifts)))
     )
     return next((each for each in copies if each is not None), None)
+
+
+def likeliest_shifts(image: Mipmap, size: tuple[int, int], cutout: Cutout) -> list[Array]:
+    """Maps to the few places in a whole image where the upright example correlates best."""
+    from scipy import fft
+
+    left, top, right, bottom = cutout.bounds
+    zoom = max(2, round(math.sqrt(cutout.area) / COARSE_SIDE))
+    frame = geometry.shift(round(left), round(top)) @ geometry.stretch(zoom, zoom)
+    height, width = math.ceil((bottom - top + 1) / zoom), math.ceil((right - left + 1) / zoom)
+    shape = [fft.next_fast_len(math.ceil(each / zoom), True) for each in size[::-1]]
+    inside, own = (
+        np.float32(cutout.cover(frame, height, width) > 0.5),
+        cutout.warp(frame, height, width, False)[0],
+    )
+    if height > shape[0] or width > shape[1] or not inside.any():
+        return []
+    pattern = inside * (own - own[inside > 0].mean())
+    seen = image.warp(geometry.stretch(zoom, zoom), shape[0], shape[1], False)[0]
+    seen -= seen.mean()
+    plain, squared, window, wanted = (fft.rfft2(each, shape) for each in (seen, seen * seen, inside, pattern))
+    sums, squares, products = (
+        fft.irfft2(a * b.conj(), shape) for a, b in ((plain, window), (squared, window), (plain, wanted))
+    )
+    variances = np.maximum(squares - sums * sums / inside.sum(), inside.sum() * (LEAST_CONTRAST / 2) ** 2)
+    correlations = products / np.sqrt(variances * np.vdot(pattern, pattern) + 1e-9)
+    maps: list[Array] = []
+    while len(maps) < PEAKS and correlations.max() > PROMISING:
+        y, x = divmod(int(correlations.argmax()), shape[1])
+        maps.append(geometry.shift(zoom * x - round(left), zoom * y - round(top)))
+        correlations[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2] = 0
+    return maps
 
 
 def _copy_near(image: Mipmap, cutout: Cutout, shift: Array, colour: bool) -> Array | None:

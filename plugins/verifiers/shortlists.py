@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from graphrec import geometry
+from graphrec.api import Candidate
 from graphrec_ext.regions import Overlay, places_of
 
-from . import look_alikes, mirrors, outlines, prints
+from . import copies, look_alikes, mirrors, outlines, prints
 from .trials import Trial, Trials, best_first
 
 GLANCES = 0.3
@@ -29,6 +30,7 @@ SLIPPED = 0.3, 0.9
 """So is a crop whose phases agree this well and no better: its map may have slipped along an edge."""
 UPRIGHT, OWN_SIZE = 6, 0.05
 """And one that the vote puts within these degrees, and this share, of how it was cut."""
+FEW_EXAMPLES = 3
 EACH_LABEL, EACH_PLACE = 2, 5
 """The most looks at one place."""
 BEHIND_AT_A_GLANCE, BEHIND = 4.0, 2.5
@@ -78,6 +80,7 @@ def open_set(trials: Trials, zoom: float) -> list[Trial]:
     )
     looked += _settle(trials, [(place, _contenders(place, BEHIND, 1)) for place in places])
     _seek_copies(trials, looked)
+    looked += _copies_without_votes(trials, looked)
     _look_around_finds(trials, [each for each in favourites if each.odds < 0], looked)
     return looked
 
@@ -116,6 +119,20 @@ def _seek_copies(trials: Trials, looked: list[Trial]) -> None:
                 if trial not in looked:
                     looked.append(trial)
                 break
+
+
+def _copies_without_votes(trials: Trials, looked: list[Trial]) -> list[Trial]:
+    """A crop with little in it may get no votes where it was cut. A small model can afford to correlate."""
+    query, found = trials.query, []
+    if len(trials.examples) > FEW_EXAMPLES or query.mask is not None:
+        return []
+    exact = {each.cutout for each in looked if each.is_copy or each.coherence > SLIPPED[1]}
+    for position, example in enumerate(trials.examples):
+        if example.cutout not in exact:
+            for matrix in copies.likeliest_shifts(query.mipmap, query.picture.size, example.cutout):
+                trials.take_if_copy(trial := trials.trial(Candidate(position, 0.5, matrix, MANY_VOTES)))
+                found += [trial] * trial.is_copy
+    return found
 
 
 def _look_around_finds(trials: Trials, doubted: list[Trial], looked: list[Trial]) -> None:

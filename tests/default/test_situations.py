@@ -182,6 +182,19 @@ def test_a_crop_of_an_image_is_its_first_find(seed):
     )
 
 
+def test_a_crop_is_found_even_if_it_gets_no_votes_there(monkeypatch):
+    image = drawings.scene(1, 6)[0]
+    recognizer = Recognizer().fit([image[200:290, 300:360]], ["it"], masks=False)
+    readout = type(recognizer.model_.readout)
+    propose = readout.propose
+
+    def elsewhere(*arguments):
+        return [each for each in propose(*arguments) if np.hypot(*(each.matrix[:2, 2] - (300, 200))) > 150]
+
+    monkeypatch.setattr(readout, "propose", elsewhere)
+    assert recognizer.detect(image)[0].corners[0] == pytest.approx((300, 200), abs=1)
+
+
 def uneven_washer(keyway=False):
     rng, turns = np.random.default_rng(0), np.radians(np.arange(0, 360, 36))
     teeth = (
