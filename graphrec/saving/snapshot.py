@@ -235,7 +235,9 @@ def _table(state: State, examples: int) -> FrameTable:
     _require(counts.sum() == len(frames), "its examples' features do not add up")
     if is_exact:
         return FrameTable.of(frames, counts)
-    return FrameTable(counts, frames, stored(state, "scales", np.float32, (examples, 2, 4)))
+    scales = stored(state, "scales", np.float32, (examples, 2, 4))
+    _require(np.abs(scales).max() <= MAX_PIXELS, "a feature lies outside any picture")
+    return FrameTable(counts, frames, scales)
 
 
 def _channel(empty: GrowingChannel, state: State, examples: Gallery) -> GrowingChannel:
