@@ -18,6 +18,7 @@ from graphrec.config.compatibility import check_search
 from graphrec.config.recipe import Choice, Recipe, choose, is_pair
 from graphrec.config.registry import SCRIPT, Offer, find
 from graphrec.errors import GraphrecError, ModelError, PluginError
+from graphrec.inputs.arrays import MAX_PIXELS
 from graphrec.inputs.columns import as_label, example_label
 from graphrec.pipeline.channel import GrowingChannel
 from graphrec.pipeline.model import Model
