@@ -10,7 +10,7 @@ from graphrec import Recognizer
 
 @pytest.mark.parametrize(
     ("name", "average_precision", "f1"),
-    [("boards", 93, 91), ("cards", 92, 93), ("drinks", 85.5, 83), ("logos", 80, 80), ("toys", 83, 84.5)],
+    [("boards", 94, 91), ("cards", 94, 95), ("drinks", 85.5, 83), ("logos", 80, 81), ("toys", 84.5, 84.5)],
 )
 def test_real_scenes(data, name, average_precision, f1):
     figures = scenes.figures(name)
