@@ -4,9 +4,6 @@ python -m training SCRATCH [--share 0.1] [--seed N]
 """
 
 import argparse
-import multiprocessing
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -14,18 +11,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from graphrec_plugins.verifiers.judge import SIDES, Judge
+from graphrec_plugins.verifiers.judge import SIDES
 
-from graphrec.work import usable_cores
-from training import code, fitting, matches, pairs
+from training import code, fitting, harvests
 from training.batches import Pairs
 from training.network import Network
 from training.world.supplies import Supplies
 
 CODE = Path(str(files("graphrec_plugins") / "colour_parquet.npz"))
 JUDGE = Path(str(files("graphrec_plugins.verifiers") / "judge.npz"))
-WORLDS = 100
-"""To a file."""
 CODE_FILES, CODE_STEPS = 6, 2000
 ROUNDS = (
     (6, {"glance": 1000, "look": 1200}),
@@ -36,26 +30,6 @@ ROUNDS = (
 """New files, and each network's steps. The last round's judge picks the next one's pairs."""
 LAST_PACE = 0.25
 """Of the full rates. At those, a trained network only wanders."""
-
-
-def _matches(supplies: Path, path: Path, seeds: range) -> None:
-    matches.harvest(seeds, Supplies.cached(supplies), path)
-
-
-def _pairs(supplies: Path, teacher: Path | None, path: Path, seeds: range) -> None:
-    pairs.harvest(seeds, Supplies.cached(supplies), teacher and Judge.read(teacher), path)
-
-
-def _harvest(job: Callable[[Path, range], None], folder: Path, first: int, count: int) -> list[Path]:
-    """Files that an earlier run finished are kept."""
-    folder.mkdir(exist_ok=True)
-    paths = [folder / f"{number}.npz" for number in range(first, first + count)]
-    missing = [path for path in paths if not path.exists()]
-    seeds = [range(WORLDS * int(path.stem), WORLDS * (int(path.stem) + 1)) for path in missing]
-    with ProcessPoolExecutor(usable_cores(), multiprocessing.get_context("spawn")) as pool:
-        for path, _ in zip(missing, pool.map(job, missing, seeds), strict=True):
-            print(f"made {path}", flush=True)
-    return paths
 
 
 def main() -> None:
@@ -77,13 +51,18 @@ def main() -> None:
     torch.set_flush_denormal(True)
     scratch.mkdir(parents=True, exist_ok=True)
     Supplies.cached(supplies := scratch / "supplies.pickle")
-    paths = _harvest(partial(_matches, supplies), scratch / "matches", first + 10_000, some(CODE_FILES))
+    paths = harvests.gather(
+        partial(harvests.of_matches, supplies), scratch / "matches", first + 10_000, some(CODE_FILES)
+    )
     save(CODE, code.fit(paths, some(CODE_STEPS), options.seed).arrays())
 
     networks, teacher, mined = {name: Network(name) for name in SIDES}, None, list[Path]()
     for number, (count, steps) in enumerate(ROUNDS):
-        paths = _harvest(
-            partial(_pairs, supplies, teacher), scratch / "pairs", first + 100 * number, some(count)
+        paths = harvests.gather(
+            partial(harvests.of_pairs, supplies, teacher),
+            scratch / "pairs",
+            first + 100 * number,
+            some(count),
         )
         mined += paths if teacher else []
         pace = LAST_PACE if number == len(ROUNDS) - 1 else 1
