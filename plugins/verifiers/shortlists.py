@@ -132,7 +132,9 @@ def _copies_without_votes(trials: Trials, looked: list[Trial]) -> list[Trial]:
             for matrix in copies.likeliest_shifts(query.mipmap, query.picture.size, example.cutout):
                 trials.take_if_copy(trial := trials.trial(Candidate(position, 0.5, matrix, MANY_VOTES)))
                 found += [trial] * trial.is_copy
-    return found
+    # Look-alikes correlate as well as each other, so a place that was decided between them stays so.
+    decided = [each for each in looked if each.odds > SURE and each.coherence > SLIPPED[0]]
+    return [each for place in by_place([*decided, *found]) if place[0] in found for each in place[:1]]
 
 
 def _look_around_finds(trials: Trials, doubted: list[Trial], looked: list[Trial]) -> None:

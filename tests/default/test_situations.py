@@ -85,6 +85,17 @@ def test_look_alikes_that_differ_in_a_number(count, tmp_path):
     assert labels(recognizer.detect(image[:210, 210:420])) == [truth[1][0]]
 
 
+@pytest.mark.parametrize("masks", [None, False])
+def test_upright_look_alikes_that_correlate_like_exact_copies(masks):
+    numbers, image = [203, 208, 263], tray(220, 600, (190, 190, 190))
+    for n, number in enumerate(numbers):
+        drawings.paste(image, numbered(number), (100 + 200 * n, 110))
+    crops = [image[:, 200 * n + 20 : 200 * n + 180] for n in range(3)]
+    recognizer = Recognizer().fit(crops, numbers, masks=masks)
+    for n, number in enumerate(numbers):
+        assert labels(recognizer.detect(filmed(image[:, 200 * n : 200 * n + 200], n))) == [number]
+
+
 @pytest.mark.parametrize(("count", "columns"), [(40, 40), (144, 12)], ids=["strip", "tray"])
 def test_copies_of_half_the_size_in_a_wide_image(count, columns):
     example = resized(THINGS["sardines"], 0.6)[0]
