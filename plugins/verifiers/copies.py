@@ -10,6 +10,8 @@ from graphrec import geometry
 from graphrec.api import Array, Cutout
 from graphrec_ext.warp import Mipmap
 
+from . import shapes
+
 NEAR_SIZE = 0.15
 """A map within this share of the example's size is tried as a pure shift."""
 LONGEST, REACH = 48, 3
@@ -42,10 +44,9 @@ def likeliest_shifts(image: Mipmap, size: tuple[int, int], cutout: Cutout) -> li
     """Maps to the few places in a whole image where the upright example correlates best."""
     from scipy import fft
 
-    left, top, right, bottom = cutout.bounds
+    left, top = cutout.bounds[:2]
     zoom = max(2, round(math.sqrt(cutout.area) / COARSE_SIDE))
-    frame = geometry.shift(round(left), round(top)) @ geometry.stretch(zoom, zoom)
-    height, width = math.ceil((bottom - top + 1) / zoom), math.ceil((right - left + 1) / zoom)
+    frame, height, width = _window(cutout, zoom)
     shape = [fft.next_fast_len(math.ceil(each / zoom), True) for each in size[::-1]]
     inside, own = (
         np.float32(cutout.cover(frame, height, width) > 0.5),
@@ -70,6 +71,13 @@ def likeliest_shifts(image: Mipmap, size: tuple[int, int], cutout: Cutout) -> li
     return maps
 
 
+def _window(cutout: Cutout, zoom: int) -> tuple[Array, int, int]:
+    """A view of the example's bounds: its matrix to the example as given, its height and its width."""
+    left, top, right, bottom = cutout.bounds
+    frame = geometry.shift(round(left), round(top)) @ geometry.stretch(zoom, zoom)
+    return frame, math.ceil((bottom - top + 1) / zoom), math.ceil((right - left + 1) / zoom)
+
+
 def _copy_near(image: Mipmap, cutout: Cutout, shift: Array, colour: bool) -> Array | None:
     finest = max(1, round(cutout.matrix[0, 0]))
     for zoom in sorted({max(finest, round(cutout.size / LONGEST)), finest}, reverse=True):
@@ -81,14 +89,12 @@ def _copy_near(image: Mipmap, cutout: Cutout, shift: Array, colour: bool) -> Arr
 
 
 def _best_step(image: Mipmap, cutout: Cutout, shift: Array, zoom: int, colour: bool) -> tuple[Array, float]:
-    left, top, right, bottom = cutout.bounds
-    frame = geometry.shift(round(left), round(top)) @ geometry.stretch(zoom, zoom)
-    height, width = math.ceil((bottom - top + 1) / zoom), math.ceil((right - left + 1) / zoom)
+    frame, height, width = _window(cutout, zoom)
     own, cover = cutout.warp(frame, height, width, colour), cutout.cover(frame, height, width)
     around = geometry.shift(*shift) @ frame @ geometry.shift(-REACH, -REACH)
     seen = image.warp(around, height + 2 * REACH, width + 2 * REACH, len(own) == 3)
     # A plain part is its mask, and may lie on a ground of either polarity.
-    is_plain = cutout.plainness > 0.5 and not cutout.is_loose
+    is_plain = shapes.is_plain_part(cutout)
     inside, pattern = (np.ones_like(cover), cover) if is_plain else (np.float32(cover > 0.9), own[0])
     count = inside.sum() + 1e-6
     pattern = inside * (pattern - np.vdot(inside, pattern) / count)

@@ -20,10 +20,6 @@ MOST_STRETCH, MOST_TRIED = 0.5, 4
 """Rivals' proportions are within this logarithm of the leader's."""
 
 
-def _is_plain(trial: Trial) -> bool:
-    return trial.cutout.plainness > 0.5 and not trial.cutout.is_loose
-
-
 def _fit(trials: Trials, trial: Trial) -> float:
     """The correlation, whichever of the part and the ground is the lighter."""
     frame = judge.square_of(trial.cutout) @ judge.to_square(SIDE)
@@ -43,7 +39,10 @@ def _frame(cutout: Cutout) -> tuple[Array, float]:
 def relatives_of(trials: Trials, leader: Trial) -> list[Trial]:
     """If a plain, slender part fits imperfectly: others of about its shape, matched between its ends."""
     is_open = (
-        trials.labels > 1 and leader.odds > 0 and _is_plain(leader) and sliding.is_slender(leader.cutout)
+        trials.labels > 1
+        and leader.odds > 0
+        and shapes.is_plain_part(leader.cutout)
+        and sliding.is_slender(leader.cutout)
     )
     if not is_open or not 0.8 * CLEAR < _fit(trials, leader) < EXACT:
         return []
@@ -71,8 +70,12 @@ def relatives_of(trials: Trials, leader: Trial) -> list[Trial]:
 def best_outline_first(trials: Trials, rivals: Sequence[Trial]) -> None:
     """Of plain rivals for one place, one whose outline fits clearly best changes places with the leader."""
     leader, *others = best_first(rivals)
-    others = [each for each in others if each.odds > 0 and each.label != leader.label and _is_plain(each)]
-    if others and _is_plain(leader):
+    others = [
+        each
+        for each in others
+        if each.odds > 0 and each.label != leader.label and shapes.is_plain_part(each.cutout)
+    ]
+    if others and shapes.is_plain_part(leader.cutout):
         fits = {each: _fit(trials, each) for each in (leader, *others)}
         best = max(fits, key=fits.__getitem__)
         if fits[best] > max(CLEAR, fits[leader] + BETTER):

@@ -16,8 +16,8 @@ DOUBTFUL = -2.0, 4.0
 
 def loss(trials: Trials, trial: Trial) -> float:
     """The log-odds that a match loses for that."""
-    is_lone = trials.examples.per_label[trial.label] == 1
-    if not (is_lone and trial.look and DOUBTFUL[0] < trial.odds < DOUBTFUL[1]) or trial.cutout.is_loose:
+    is_doubtful = trial.look and DOUBTFUL[0] < trial.odds < DOUBTFUL[1]
+    if not (is_doubtful and trials.is_lone(trial)) or trial.cutout.is_loose:
         return 0.0
     pattern = trials.templates.sample(trial.cutout, trials.judge.look, trials.colour).pattern
     _, kept, _, unique = pattern.agreement(trials.query.mipmap, trial.matrix)[1].tolist()

@@ -17,6 +17,11 @@ MOSTLY, SHOWS = 0.85, 0.75
 _CORNERS = np.array([(-1, 0), (1, 0), (0, -1), (0, 1)])
 
 
+def is_plain_part(cutout: Cutout) -> bool:
+    """Whether its mask is most of what there is to see of it."""
+    return cutout.plainness > 0.5 and not cutout.is_loose
+
+
 def scale_of(matrix: Array, cutout: Cutout) -> float:
     """Pixels of the image to one of the example as given."""
     return geometry.turn_and_scale(matrix, cutout.center)[1]

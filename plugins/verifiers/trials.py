@@ -144,9 +144,13 @@ class Trials:
     def _allowed(self, matrix: Array, cutout: Cutout) -> Array:
         return matrix if self.freedom >= 6 else shapes.capped(matrix, cutout, self.query.search.transform)
 
+    def is_lone(self, trial: Trial) -> bool:
+        """Whether its example is its label's only one."""
+        return bool(self.examples.per_label[trial.label] == 1)
+
     def _evidence(self, trials: Sequence[Trial], similarities: Array | float, fitted: Array | float) -> Array:
         votes = np.array([each.candidate.votes for each in trials])
-        lone = np.array([self.examples.per_label[each.label] == 1 for each in trials])
+        lone = np.array(list(map(self.is_lone, trials)))
         return judge.evidence_of(votes, similarities, fitted, lone)
 
     def glance(self, more: int) -> list[Trial]:
